@@ -1,0 +1,162 @@
+"""Time to equal accuracy: each contender climbs a ladder of its own tolerances."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from reference.losses import mean_loss  # noqa: E402
+
+PEERS = Path(__file__).parent / "peers"
+#: A run counts if its objective is this near the best, as a share of the null model's, everywhere.
+ACCURACY = 1e-6
+#: A contender is stopped once it takes this many times as long as the fastest peer so far.
+PATIENCE = 3
+LONGEST_RUN = 120
+
+
+def half_decades(first, last):
+    return 10.0 ** -np.arange(first, last + 0.1, 0.5)
+
+
+LADDERS = {
+    "structsparse": half_decades(2, 8),
+    "glmnet": half_decades(5, 16),
+    "adelie": half_decades(5, 16),
+    "sklearn": half_decades(2, 10),
+    "celer": half_decades(2, 10),
+    "skglm": half_decades(2, 10),
+    "lars": [0.0],
+}
+
+
+@dataclass
+class Job:
+    X: object
+    y: np.ndarray
+    loss: str
+    alphas: np.ndarray
+    #: The name and parameters of our penalty, and its value in NumPy.
+    penalty: tuple[str, dict]
+    value: Callable
+    null_objective: float
+    #: What the peers need to know.
+    options: dict = field(default_factory=dict)
+
+    def objectives(self, coefs, intercepts):
+        return np.array(
+            [
+                self.data_fit(coef, intercept) + alpha * self.value(coef)
+                for alpha, coef, intercept in zip(self.alphas, coefs, intercepts, strict=True)
+            ]
+        )
+
+    def data_fit(self, coef, intercept):
+        return mean_loss(self.loss, self.X, self.y, coef, intercept)
+
+    def write(self, folder):
+        is_sparse = sparse.issparse(self.X)
+        settings = {"loss": self.loss, "alphas": self.alphas.tolist(), "penalty": self.penalty}
+        (folder / "job.json").write_text(json.dumps(settings | {"sparse": is_sparse} | self.options))
+        self.y.tofile(folder / "y")
+        self.alphas.tofile(folder / "alphas")
+        if is_sparse:
+            sparse.save_npz(folder / "X.npz", self.X, compressed=False)
+            columns = self.X.tocsc()
+            columns.indptr.astype(np.int32).tofile(folder / "indptr")
+            columns.indices.astype(np.int32).tofile(folder / "indices")
+            columns.data.tofile(folder / "values")
+        else:
+            np.save(folder / "X.npy", self.X)
+            np.ascontiguousarray(self.X.T).tofile(folder / "values")
+
+
+class Worker:
+    """A contender in a process of its own, on one thread."""
+
+    def __init__(self, name, job, folder):
+        command = [os.environ.get(f"{name.upper()}_PYTHON", sys.executable), PEERS / "worker.py"]
+        command += [name, folder]
+        if name == "glmnet":
+            command = [os.environ.get("RSCRIPT", "Rscript"), PEERS / "worker.R", folder, job.loss]
+            command.append(str(job.options["l1_ratio"]))
+        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+            environment.pop(variable, None)
+        self.job, self.folder = job, folder
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        )
+        if self.process.stdout.readline() != "ready\n":
+            raise OSError(f"{name} did not start")
+
+    def time(self, tol, limit):
+        """The seconds of one run, or infinity if it passes the limit."""
+        print(tol, file=self.process.stdin, flush=True)
+        if not select.select([self.process.stdout], [], [], limit)[0]:
+            return np.inf
+        line = self.process.stdout.readline()
+        if not line:
+            raise OSError("the contender crashed")
+        return float(line)
+
+    def objectives(self):
+        count = len(self.job.alphas)
+        coefs, intercepts = (np.fromfile(self.folder / name) for name in ("coefs", "intercepts"))
+        if not intercepts.size or intercepts.size % count:  # the path ended early
+            return np.full(count, np.inf)
+        return self.job.objectives(coefs.reshape(count, -1), intercepts.reshape(count, -1))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.communicate()
+
+
+def race(job, contenders):
+    """Each contender's best of three at its loosest accurate tolerance, in seconds.
+
+    Infinity means that it was stopped. "default" is structsparse at its default tolerance.
+    """
+    times = {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        job.write(folder)
+        with Worker("structsparse", job, folder) as worker:
+            worker.time(1e-9, None)
+            best = worker.objectives()
+            times["default"] = min(worker.time(1e-6, None) for _ in range(3))
+        for contender in contenders:
+            peers = [time for other, time in times.items() if other not in ("default", "structsparse")]
+            limit = min([LONGEST_RUN] + [1 + PATIENCE * time for time in peers])
+            try:
+                with Worker(contender, job, folder) as worker:
+                    times[contender] = _climb(worker, LADDERS[contender], best, limit)
+            except OSError as error:
+                print(f"Skipping {contender}: {error}", file=sys.stderr)
+    return times
+
+
+def _climb(worker, ladder, best, limit):
+    for rung, tol in enumerate(ladder):
+        # The first run may have to compile.
+        seconds = worker.time(tol, limit if rung else limit + 20)
+        if seconds == np.inf:
+            break
+        excess = (worker.objectives() - best) / worker.job.null_objective
+        if excess.min() < -ACCURACY / 100:
+            raise AssertionError("A contender found a lower objective than a certified fit")
+        if excess.max() <= ACCURACY:
+            return min([seconds] + [worker.time(tol, None) for _ in range(2)])
+    return np.inf

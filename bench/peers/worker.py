@@ -1,0 +1,150 @@
+"""Runs one Python contender on the job in a folder, once for each tolerance read from stdin.
+
+It may run in an environment of its own, so it needs only NumPy, SciPy and the contender. Each peer
+gets X in its favourite layout before the clock starts; structsparse gets it by rows.
+"""
+
+import json
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+
+def by_columns(X):
+    return sparse.csc_matrix(X) if sparse.issparse(X) else np.asfortranarray(X)
+
+
+def structsparse(X, y, job):
+    import structsparse as ss
+
+    name, parameters = job["penalty"]
+    penalty = getattr(ss.penalties, name)(**parameters)
+
+    def run(tol):
+        path = ss.fit_path(X, y, penalty, job["loss"], job["alphas"], tol=tol)
+        return lambda: (path.coefs.toarray(), path.intercepts)
+
+    return run
+
+
+def adelie(X, y, job):
+    import adelie as ad
+
+    X, alphas = by_columns(X), np.array(job["alphas"])
+    options = {"alpha": job["l1_ratio"]}
+    if job["loss"] == "multinomial":
+        y = np.asfortranarray(np.eye(int(y.max()) + 1)[y.astype(int)])
+        # One group for each coefficient gives the plain lasso.
+        options["groups"] = "ungrouped"
+    if "group_sizes" in job:
+        options["groups"] = np.cumsum([0, *job["group_sizes"][:-1]])
+    if "copied_columns" in job:
+        X = by_columns(X[:, job["copied_columns"]])
+    family = {"squared": "gaussian", "logistic": "binomial"}.get(job["loss"], job["loss"])
+
+    def run(tol):
+        matrix = ad.matrix.sparse(X) if sparse.issparse(X) else X
+        state = ad.grpnet(
+            matrix,
+            getattr(ad.glm, family)(y),
+            lmda_path=alphas,
+            tol=tol,
+            irls_tol=tol,
+            adev_tol=1,
+            ddev_tol=0,
+            early_exit=False,
+            progress_bar=False,
+            **options,
+        )
+
+        def result():
+            coefs = state.betas.toarray()
+            if y.ndim == 2:
+                coefs = coefs.reshape(len(coefs), X.shape[1], -1).transpose(0, 2, 1)
+            return coefs, state.intercepts
+
+        return result
+
+    return run
+
+
+def _centered(X, y):
+    """What scikit-learn's estimators hand to their path functions."""
+    means = np.asarray(X.mean(axis=0)).ravel()
+    if sparse.issparse(X):
+        return X, y - y.mean(), means, {"X_offset": means, "X_scale": np.ones_like(means)}
+    return X - means, y - y.mean(), means, {}
+
+
+def _descent_path(path, X, y, job, **options):
+    X = by_columns(X)
+
+    def run(tol):
+        centered, target, means, extra = _centered(X, y)
+        alphas, ratio = np.array(job["alphas"]), job["l1_ratio"]
+        coefs = path(centered, target, alphas=alphas, l1_ratio=ratio, tol=tol, **options, **extra)[1]
+        return lambda: (coefs.T, y.mean() - means @ coefs)
+
+    return run
+
+
+def sklearn(X, y, job):
+    from sklearn.linear_model import enet_path
+
+    return _descent_path(enet_path, X, y, job, max_iter=100_000, copy_X=False)
+
+
+def celer(X, y, job):
+    from celer import celer_path
+
+    return _descent_path(celer_path, X, y, job, pb="lasso", max_iter=200, prune=True)
+
+
+def lars(X, y, job):
+    from sklearn.linear_model import lars_path
+
+    X = by_columns(X)
+
+    def run(tol):
+        centered, target, means, _ = _centered(X, y)
+        knots, _, coefs = lars_path(
+            centered,
+            target,
+            Gram="auto",
+            method="lasso",
+            alpha_min=job["alphas"][-1],
+            max_iter=100_000,
+            copy_X=False,
+        )
+
+        def result():
+            at = np.array([np.interp(job["alphas"], knots[::-1], row[::-1]) for row in coefs])
+            return at.T, y.mean() - means @ at
+
+        return result
+
+    return run
+
+
+def main():
+    warnings.simplefilter("ignore")
+    contender, folder = sys.argv[1], Path(sys.argv[2])
+    job = json.loads((folder / "job.json").read_text())
+    X = sparse.load_npz(folder / "X.npz") if job["sparse"] else np.load(folder / "X.npy")
+    run = globals()[contender](X, np.fromfile(folder / "y"), job)
+    print("ready", flush=True)
+    for line in sys.stdin:
+        start = time.perf_counter()
+        result = run(float(line))
+        seconds = time.perf_counter() - start
+        for name, values in zip(("coefs", "intercepts"), result(), strict=True):
+            np.ascontiguousarray(values, float).tofile(folder / name)
+        print(seconds, flush=True)
+
+
+if __name__ == "__main__":
+    main()

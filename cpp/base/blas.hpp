@@ -1,0 +1,42 @@
+// BLAS and LAPACK through function pointers, so that the host decides which library serves them.
+// The host keeps that library to one thread; large products are split here.
+#pragma once
+
+#include <functional>
+
+#include "base/matrix.hpp"
+
+namespace structsparse::blas {
+
+/// Looks up each routine by its lower-case name, such as "dgemm". Integers are 32 bits wide.
+void load(const std::function<void*(const char*)>& find);
+
+enum class Form : char { plain = 'N', transposed = 'T' };
+
+/// c = alpha·op(a)·op(b) + beta·c
+void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form, double beta,
+              Block c);
+
+/// The lower triangle of c = alpha·op(a)·op(a)ᵀ + beta·c.
+void rank_update(double alpha, ConstBlock a, Form form, double beta, Block c);
+
+/// x = op(lower)⁻¹·x
+void solve_triangular(ConstBlock lower, Form form, Span x);
+
+/// b = b·lower⁻ᵀ
+void divide_by_transpose(ConstBlock lower, Block b);
+
+/// Overwrites the lower triangle with its Cholesky factor. False if it is not positive definite.
+bool cholesky(Block a);
+
+/// Cholesky with pivoting, of a semi-definite matrix. Returns the rank at `tolerance`; row i of the
+/// factor belongs to row order[i] of the matrix.
+Index pivoted_cholesky(Block a, double tolerance, Indices& order);
+
+/// x = a⁻¹·x, destroying a. False if a is singular.
+bool solve(Block a, Block x);
+
+/// Overwrites a symmetric matrix with its eigenvectors, by increasing eigenvalue.
+Vector eigendecompose(Block a);
+
+}  // namespace structsparse::blas

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include "base/interrupt.hpp"
+#include "base/vector.hpp"
+
+namespace structsparse::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+using Integers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+
+template <class Number, int kFlags>
+std::span<const Number> view(const py::array_t<Number, kFlags>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class Number, int kFlags>
+std::vector<Number> to_vector(const py::array_t<Number, kFlags>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+template <class Number>
+py::array_t<Number> to_array(const std::vector<Number>& values) {
+  return py::array_t<Number>(ssize(values), values.data());
+}
+
+/// Throws on Ctrl-C, or when the job that this thread works for has been cancelled.
+void check_interrupt();
+
+/// While alive, the GIL is released and the core can be interrupted.
+class LongCall {
+  InterruptScope scope_{check_interrupt};
+  py::gil_scoped_release release_;
+};
+
+void bind_runtime(py::module_& module);
+void bind_designs(py::module_& module);
+void bind_penalties(py::module_& module);
+void bind_solvers(py::module_& module);
+
+}  // namespace structsparse::bindings

@@ -1,0 +1,10 @@
+#include "bindings/bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace structsparse::bindings;
+  module.doc() = "The C++ core. Its interface is private to the package.";
+  bind_runtime(module);
+  bind_designs(module);
+  bind_penalties(module);
+  bind_solvers(module);
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/matrix.hpp"
+
+namespace structsparse {
+
+/// A stored column, times one weight per row unless `weights` is null.
+struct WeightedColumn {
+  Index slot;
+  const double* weights = nullptr;
+};
+
+/// Σ weights·x and Σ weights·x².
+struct WeightedSums {
+  double first = 0;
+  double second = 0;
+};
+
+/// Columns gathered from a design, standardised, in double precision. Slots count from 0 in the
+/// order of arrival.
+class Columns {
+ public:
+  virtual ~Columns() = default;
+
+  virtual Index size() const = 0;
+  virtual void append(IndexView features) = 0;
+  /// Keeps the listed slots, which are in increasing order, and renumbers them.
+  virtual void keep(IndexView slots) = 0;
+
+  /// The time to read one column, in dense multiply-adds.
+  virtual double cost(Index slot) const = 0;
+
+  virtual double dot(WeightedColumn column, View v) const = 0;
+  /// v += a·column
+  virtual void add(double a, WeightedColumn column, Span v) const = 0;
+  virtual WeightedSums sums(Index slot, View weights) const = 0;
+
+  /// out += Σ factors[i]·column slots[i]
+  virtual void combine(IndexView slots, View factors, Span out) const = 0;
+  /// out[i] = column slots[i] · v
+  virtual void dots(IndexView slots, View v, Span out) const = 0;
+  /// out = matrix·column, for a matrix with few rows.
+  virtual void map(ConstBlock matrix, WeightedColumn column, Span out) const = 0;
+  /// out(i, j) += factor·left[i]·right[j]
+  virtual void add_gram(double factor, std::span<const WeightedColumn> left,
+                        std::span<const WeightedColumn> right, Block out) const = 0;
+};
+
+}  // namespace structsparse

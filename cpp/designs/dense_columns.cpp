@@ -1,0 +1,85 @@
+#include "designs/dense_columns.hpp"
+
+#include "base/blas.hpp"
+#include "base/interrupt.hpp"
+
+namespace structsparse {
+namespace {
+
+// Rows in one matrix product, so that weighted copies are used while they are in cache.
+constexpr Index kPanelRows = 512;
+
+}  // namespace
+
+void DenseColumns::append(IndexView features) {
+  const Index old = size();
+  values_.resize(values_.rows(), old + ssize(features));
+  source_(features, values_.all().block(0, old, values_.rows(), ssize(features)));
+}
+
+double DenseColumns::dot(WeightedColumn column, View v) const {
+  const View x = values_.column(column.slot);
+  return column.weights ? simd::kernels().weighted_dot(x.data(), column.weights, v.data(), ssize(x))
+                        : structsparse::dot(x, v);
+}
+
+void DenseColumns::add(double a, WeightedColumn column, Span v) const {
+  const View x = values_.column(column.slot);
+  if (!column.weights) return structsparse::add(a, x, v);
+  simd::kernels().weighted_add(a, x.data(), column.weights, v.data(), ssize(x));
+}
+
+WeightedSums DenseColumns::sums(Index slot, View weights) const {
+  const void* line = values_.column(slot).data();
+  WeightedSums sums;
+  simd::kernels().moments({&line, false, 1, values_.rows(), nullptr, nullptr}, weights.data(),
+                          &sums.first, &sums.second);
+  return sums;
+}
+
+void DenseColumns::combine(IndexView slots, View factors, Span out) const {
+  combine_columns(values_.all(), slots, factors, out);
+}
+
+void DenseColumns::dots(IndexView slots, View v, Span out) const {
+  dot_columns(values_.all(), slots, v, out);
+}
+
+void DenseColumns::map(ConstBlock matrix, WeightedColumn column, Span out) const {
+  const ConstBlock x = panel({&column, 1}, 0, values_.rows(), right_room_);
+  blas::multiply(1, matrix, blas::Form::plain, x, blas::Form::plain, 0, as_block(out));
+}
+
+void DenseColumns::add_gram(double factor, std::span<const WeightedColumn> left,
+                            std::span<const WeightedColumn> right, Block out) const {
+  if (left.empty() || right.empty()) return;
+  for (Index row = 0; row < values_.rows(); row += kPanelRows) {
+    poll_interrupt();
+    const Index rows = std::min(kPanelRows, values_.rows() - row);
+    blas::multiply(factor, panel(left, row, rows, left_room_), blas::Form::transposed,
+                   panel(right, row, rows, right_room_), blas::Form::plain, 1, out);
+  }
+}
+
+ConstBlock DenseColumns::panel(std::span<const WeightedColumn> columns, Index first_row, Index rows,
+                               Matrix& room) const {
+  bool in_place = true;
+  for (Index j = 0; j < ssize(columns); ++j) {
+    in_place &= !columns[j].weights && columns[j].slot == columns[0].slot + j;
+  }
+  if (in_place) return values_.all().block(first_row, columns[0].slot, rows, ssize(columns));
+  room.resize(0, 0);
+  room.resize(rows, ssize(columns));
+  for (Index j = 0; j < ssize(columns); ++j) {
+    const View x = values_.column(columns[j].slot).subspan(first_row, rows);
+    const Span out = room.column(j);
+    if (const double* weights = columns[j].weights) {
+      for (Index i = 0; i < rows; ++i) out[i] = x[i] * weights[first_row + i];
+    } else {
+      copy(x, out);
+    }
+  }
+  return room.all();
+}
+
+}  // namespace structsparse

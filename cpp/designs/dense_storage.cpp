@@ -1,0 +1,206 @@
+#include "designs/dense_storage.hpp"
+
+#include "base/blas.hpp"
+#include "base/parallel_sum.hpp"
+#include "designs/dense_columns.hpp"
+
+namespace structsparse {
+namespace {
+
+// A tile stays in the second-level cache while several groups of vectors are multiplied with it.
+constexpr Index kTileLength = 2048;
+constexpr Index kTileNumbers = 32768;
+constexpr Index kMaxTileLines = 256;
+// Rows in one rank update of a Gram matrix.
+constexpr Index kGramRows = 384;
+
+/// `values`, one row for each listed row, among `size` rows of zeros. A view if there are no others.
+ConstBlock spread_rows(ConstBlock values, IndexView rows, Index size, Matrix& room) {
+  if (values.rows == size) return values;
+  room.resize(size, values.columns);
+  fill(room.all(), 0);
+  for (Index v = 0; v < values.columns; ++v) put(values.column(v), rows, room.column(v));
+  return room.all();
+}
+
+}  // namespace
+
+struct DenseStorage::Tile {
+  simd::Lines lines;
+  Index first_row;
+  Index first_column;
+};
+
+Index DenseStorage::covered_rows(IndexView rows) const {
+  return layout_.row_major ? ssize(rows) : this->rows();
+}
+
+/// Calls `visit(tile, out)` on every tile. `out` has a row for each of the matrix's columns, or for
+/// each covered row, and calls that run together never share its entries.
+template <class Visit>
+void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block out,
+                                 bool out_by_column, Visit visit) const {
+  const bool row_major = layout_.row_major;
+  const Index lines = row_major ? ssize(rows) : columns();
+  const Index length = row_major ? columns() : this->rows();
+  const Index pieces = (length + kTileLength - 1) / kTileLength;
+  const Index tile_length = ((length + pieces - 1) / pieces + 15) / 16 * 16;
+  const Index tile_lines = std::min(kMaxTileLines, kTileNumbers / tile_length / 8 * 8);
+  const Index width = layout_.single_precision ? sizeof(float) : sizeof(double);
+
+  const auto visit_band = [&](Index band, Block band_out) {
+    const Index first_line = band * tile_lines, count = std::min(tile_lines, lines - first_line);
+    for (Index first = 0; first < length; first += tile_length) {
+      const void* starts[kMaxTileLines];
+      for (Index i = 0; i < count; ++i) {
+        const Index line = row_major ? rows[first_line + i] : first_line + i;
+        starts[i] = static_cast<const char*>(layout_.data) + (line * layout_.stride + first) * width;
+      }
+      Tile tile{{starts, layout_.single_precision, count, std::min(tile_length, length - first),
+                 nullptr, nullptr},
+                row_major ? first_line : first,
+                row_major ? first : first_line};
+      if (centers) {
+        (row_major ? tile.lines.position_centers : tile.lines.line_centers) =
+            centers + tile.first_column;
+      }
+      visit(tile, band_out);
+    }
+  };
+  const Index bands = (lines + tile_lines - 1) / tile_lines;
+  const double band_cost = tile_lines * length * (1 + out.columns / 4.0);
+  if (out_by_column == row_major) return sum_in_parallel(bands, bands * band_cost, out, visit_band);
+  parallel_ranges(bands, band_cost, [&](Index first, Index last) {
+    for (Index band = first; band < last; ++band) visit_band(band, out);
+  });
+}
+
+/// Calls `use(number)`, where number(row, column) reads the matrix.
+template <class Use>
+void DenseStorage::with_numbers(Use use) const {
+  const Index row_step = layout_.row_major ? layout_.stride : 1;
+  const Index column_step = layout_.row_major ? 1 : layout_.stride;
+  const auto with = [&](auto* data) {
+    use([=](Index i, Index j) -> double { return data[i * row_step + j * column_step]; });
+  };
+  layout_.single_precision ? with(static_cast<const float*>(layout_.data))
+                           : with(static_cast<const double*>(layout_.data));
+}
+
+ColumnMoments DenseStorage::moments(IndexView rows, View weights, bool) const {
+  // Sums about the heaviest row lose few digits at any mean, and are zero for a constant column.
+  const Index origin = rows[std::ranges::max_element(weights) - weights.begin()];
+  ColumnMoments moments{Vector(columns()), Vector(columns()), {}};
+  with_numbers([&](auto number) {
+    for (Index j = 0; j < columns(); ++j) moments.means[j] = number(origin, j);
+  });
+  Matrix room, sums(columns(), 2);
+  fill(sums.all(), 0);
+  const ConstBlock spread = spread_rows(as_const_block(weights), rows, covered_rows(rows), room);
+  for_each_tile(rows, moments.means.data(), sums.all(), true, [&](const Tile& tile, Block out) {
+    simd::kernels().moments(tile.lines, &spread(tile.first_row, 0), &out(tile.first_column, 0),
+                            &out(tile.first_column, 1));
+  });
+  for (Index j = 0; j < columns(); ++j) {
+    moments.means[j] += sums(j, 0);
+    moments.variances[j] = std::max(sums(j, 1) - square(sums(j, 0)), 0.0);
+  }
+  moments.centers = moments.means;
+  return moments;
+}
+
+void DenseStorage::add_correlations(const Reading& reading, ConstBlock vectors, Block out) const {
+  Matrix room;
+  const ConstBlock spread = spread_rows(vectors, reading.rows, covered_rows(reading.rows), room);
+  const auto kernel = layout_.row_major ? simd::kernels().combine : simd::kernels().dots;
+  const double* centers = reading.is_centered ? reading.centers.data() : nullptr;
+  for_each_tile(reading.rows, centers, out, true, [&](const Tile& tile, Block total) {
+    for (Index v = 0; v < out.columns; v += simd::kMaxVectors) {
+      kernel(tile.lines, &spread(tile.first_row, v), spread.stride,
+             std::min<Index>(simd::kMaxVectors, out.columns - v), &total(tile.first_column, v),
+             total.stride);
+    }
+  });
+}
+
+void DenseStorage::add_product(const Reading& reading, ConstBlock coefficients, Block out) const {
+  Matrix covered(covered_rows(reading.rows), out.columns);
+  fill(covered.all(), 0);
+  const auto kernel = layout_.row_major ? simd::kernels().dots : simd::kernels().combine;
+  const double* centers = reading.is_centered ? reading.centers.data() : nullptr;
+  for_each_tile(reading.rows, centers, covered.all(), false, [&](const Tile& tile, Block total) {
+    for (Index v = 0; v < out.columns; v += simd::kMaxVectors) {
+      kernel(tile.lines, &coefficients(tile.first_column, v), coefficients.stride,
+             std::min<Index>(simd::kMaxVectors, out.columns - v), &total(tile.first_row, v),
+             total.stride);
+    }
+  });
+  for (Index v = 0; v < out.columns; ++v) {
+    for (Index i = 0; i < out.rows; ++i) {
+      out(i, v) += covered(layout_.row_major ? i : reading.rows[i], v);
+    }
+  }
+}
+
+void DenseStorage::gather(const Reading& reading, IndexView features, Block out) const {
+  // From rows, write one cache line of each column at a time.
+  const Index band = layout_.row_major ? 16 : out.rows;
+  with_numbers([&](auto number) {
+    parallel_ranges(out.rows, 4.0 * out.columns, [&](Index first, Index last) {
+      for (Index start = first; start < last; start += band) {
+        const Index stop = std::min(start + band, last);
+        for (Index slot = 0; slot < out.columns; ++slot) {
+          const Index j = features[slot];
+          const double center = reading.centers[j], scale = reading.scales[j];
+          for (Index i = start; i < stop; ++i) {
+            out(i, slot) = (number(reading.rows[i], j) - center) * scale;
+          }
+        }
+      }
+    });
+  });
+}
+
+std::unique_ptr<Columns> DenseStorage::make_columns(const Reading& reading) const {
+  return std::make_unique<DenseColumns>(
+      ssize(reading.rows),
+      [this, &reading](IndexView features, Block out) { gather(reading, features, out); });
+}
+
+Matrix DenseStorage::gram(const Reading& reading, View weights, View y) const {
+  const Index n = ssize(reading.rows), d = columns();
+  Matrix gram(d + 1, d + 1);
+  fill(gram.all(), 0);
+  const auto add_rows = [&](Index part, Block total) {
+    const Index first = part * kGramRows, count = std::min(kGramRows, n - first);
+    const Index* rows = &reading.rows[first];
+    const double* centers = reading.centers.data();
+    double roots[kGramRows];
+    for (Index i = 0; i < count; ++i) roots[i] = std::sqrt(weights[first + i]);
+    Matrix panel = layout_.row_major ? Matrix(d + 1, count) : Matrix(count, d + 1);
+    const Block out = panel.all();
+    with_numbers([&](auto number) {
+      if (layout_.row_major) {
+        for (Index i = 0; i < count; ++i) {
+          for (Index j = 0; j < d; ++j) out(j, i) = (number(rows[i], j) - centers[j]) * roots[i];
+        }
+      } else {
+        for (Index j = 0; j < d; ++j) {
+          for (Index i = 0; i < count; ++i) out(i, j) = (number(rows[i], j) - centers[j]) * roots[i];
+        }
+      }
+    });
+    for (Index i = 0; i < count; ++i) {
+      (layout_.row_major ? out(d, i) : out(i, d)) = y[first + i] * roots[i];
+    }
+    blas::rank_update(1, out, layout_.row_major ? blas::Form::plain : blas::Form::transposed, 1,
+                      total);
+  };
+  sum_in_parallel((n + kGramRows - 1) / kGramRows, n * (d + d * d / 10.0), gram.all(), add_rows);
+  for (Index j = 0; j < d; ++j) {
+    for (Index i = j; i <= d; ++i) gram(i, j) *= reading.scales[j] * (i < d ? reading.scales[i] : 1);
+  }
+  return gram;
+}
+
+}  // namespace structsparse

@@ -1,0 +1,57 @@
+#include "designs/design.hpp"
+
+#include "base/errors.hpp"
+
+namespace structsparse {
+namespace {
+
+// Solvers square the entries, and multiply such squares together.
+constexpr double kLargestEntry = 1e70;
+
+}  // namespace
+
+Design::Design(std::shared_ptr<const Storage> storage, View weights, bool center, bool standardize)
+    : storage_(std::move(storage)) {
+  require(ssize(weights) == storage_->rows(), "X has ", storage_->rows(), " rows, but there are ",
+          weights.size(), " sample weights");
+  reading_.rows.reserve(weights.size());
+  for (Index row = 0; row < ssize(weights); ++row) {
+    if (weights[row] > 0) reading_.rows.push_back(row);
+  }
+  require(rows() > 0, "sample_weight is zero for every sample");
+  weights_ = take(weights, reading_.rows);
+  scale(unit_scale(max_magnitude(weights_)), weights_);
+  scale(1 / sum(weights_), weights_);
+
+  ColumnMoments moments = storage_->moments(reading_.rows, weights_, standardize);
+  reading_.scales.assign(columns(), 1.0);
+  for (Index j = 0; j < columns(); ++j) {
+    require(std::isfinite(moments.means[j]), "Input X contains NaN or infinity, in column ", j);
+    const double spread = moments.variances.empty() ? 0 : std::sqrt(moments.variances[j]);
+    require(std::abs(moments.means[j]) + spread <= kLargestEntry, "Column ", j,
+            " of X has values beyond the limit of ", kLargestEntry, ": rescale it");
+    if (!standardize) continue;
+    const double unit = spread > 0 ? spread : std::abs(moments.means[j]);
+    if (unit > 0) reading_.scales[j] = 1 / unit;
+  }
+  reading_.centers = center ? std::move(moments.centers) : Vector(columns(), 0.0);
+  reading_.is_centered = count_nonzero(reading_.centers) > 0;
+}
+
+void Design::correlate(ConstBlock vectors, Block out) const {
+  fill(out, 0);
+  storage_->add_correlations(reading_, vectors, out);
+  for (Index v = 0; v < out.columns; ++v) {
+    for (Index j = 0; j < out.rows; ++j) out(j, v) *= reading_.scales[j];
+  }
+}
+
+void Design::add_product(ConstBlock coefficients, Block out) const {
+  Matrix scaled(columns(), coefficients.columns);
+  for (Index v = 0; v < coefficients.columns; ++v) {
+    for (Index j = 0; j < columns(); ++j) scaled(j, v) = coefficients(j, v) * reading_.scales[j];
+  }
+  storage_->add_product(reading_, scaled.all(), out);
+}
+
+}  // namespace structsparse

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "designs/storage.hpp"
+
+namespace structsparse {
+
+/// A stored matrix as a solver sees it: without its rows of zero weight, and standardised.
+///
+/// Centring only protects precision, and some columns go without. Solvers must not rely on it.
+class Design {
+ public:
+  /// `weights` has one entry for each stored row. Rejects NaN and infinity in the rows that count.
+  Design(std::shared_ptr<const Storage> storage, View weights, bool center, bool standardize);
+  Design(const Design&) = delete;
+  Design& operator=(const Design&) = delete;
+
+  Index rows() const { return ssize(reading_.rows); }
+  Index columns() const { return storage_->columns(); }
+  double cost() const { return storage_->cost(); }
+  const Storage& storage() const { return *storage_; }
+  const Reading& reading() const { return reading_; }
+  /// The weights of the kept rows, scaled to sum to 1.
+  View weights() const { return weights_; }
+
+  /// out = Xᵀ·vectors, in one pass.
+  void correlate(ConstBlock vectors, Block out) const;
+  /// out += X·coefficients
+  void add_product(ConstBlock coefficients, Block out) const;
+  std::unique_ptr<Columns> make_columns() const { return storage_->make_columns(reading_); }
+
+ private:
+  std::shared_ptr<const Storage> storage_;
+  Reading reading_;
+  Vector weights_;
+};
+
+}  // namespace structsparse

@@ -1,0 +1,264 @@
+// Only a column that is stored in every row is centred. Any other has a mean within √n of its
+// spread, so it loses few digits, and solvers take its mean up in the intercept.
+#include "designs/sparse_storage.hpp"
+
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel_sum.hpp"
+#include "designs/sparse_columns.hpp"
+
+namespace structsparse {
+namespace {
+
+// Lines in one parallel task.
+constexpr Index kBand = 256;
+
+/// The weighted moments of one column's stored entries, taken about the first of them.
+struct StoredMoments {
+  double origin = 0, weight = 0, first = 0, second = 0;
+  Index count = 0;
+
+  void add(double value, double row_weight) {
+    origin = count++ == 0 ? value : origin;
+    const double weighted = row_weight * (value - origin);
+    weight += row_weight;
+    first += weighted;
+    second += weighted * (value - origin);
+  }
+};
+
+template <class Number, class Integer>
+class SparseStorage final : public Storage {
+ public:
+  SparseStorage(Index rows, Index columns, const SparseLayout& layout)
+      : Storage(rows, columns),
+        row_major_(layout.row_major),
+        starts_(static_cast<const Integer*>(layout.starts)),
+        indices_(static_cast<const Integer*>(layout.indices)),
+        values_(static_cast<const Number*>(layout.values)) {}
+
+  /// Checks the indices and counts each column's entries. False if one is repeated.
+  bool inspect(Index capacity) {
+    const Index length = row_major_ ? columns() : rows();
+    Indices last_line(length, -1);
+    counts_.assign(columns(), 0);
+    bool repeated = false;
+    for (Index line = 0; line < lines(); ++line) {
+      if (line % kBand == 0) poll_interrupt();
+      const Index first = starts_[line], last = starts_[line + 1];
+      require(0 <= first && first <= last && last <= capacity,
+              "X is a broken sparse matrix: indptr decreases or runs past its data");
+      for (Index e = first; e < last; ++e) {
+        const Index position = indices_[e];
+        if (position < 0 || position >= length) [[unlikely]] {
+          reject("X is a broken sparse matrix: index ", position, " is outside its shape");
+        }
+        repeated |= std::exchange(last_line[position], line) == line;
+        if (row_major_) ++counts_[position];
+      }
+      if (!row_major_) counts_[line] = last - first;
+    }
+    return !repeated;
+  }
+
+  double cost() const override { return kSparseEntryCost * (starts_[lines()] + lines()); }
+
+  ColumnMoments moments(IndexView rows, View weights, bool) const override {
+    std::vector<StoredMoments> stored(columns());
+    if (row_major_) {
+      for (Index i = 0; i < ssize(rows); ++i) {
+        if (i % kBand == 0) poll_interrupt();
+        for_entries(rows[i], [&](Index j, double value) { stored[j].add(value, weights[i]); });
+      }
+    } else {
+      Vector spread(this->rows(), 0.0);
+      put(weights, rows, spread);
+      parallel_ranges(columns(), cost() / lines(), [&](Index first, Index last) {
+        for (Index j = first; j < last; ++j) {
+          StoredMoments column;
+          for_entries(j, [&](Index i, double value) {
+            if (spread[i] > 0) column.add(value, spread[i]);
+          });
+          stored[j] = column;
+        }
+      });
+    }
+    ColumnMoments moments{Vector(columns()), Vector(columns()), Vector(columns())};
+    for (Index j = 0; j < columns(); ++j) {
+      const auto [origin, weight, first, second, count] = stored[j];
+      if (count == 0) continue;
+      const bool is_full = count == ssize(rows);
+      const double mean = origin + first / weight, share = is_full ? 1 : std::min(weight, 1.0);
+      moments.means[j] = share * mean;
+      moments.variances[j] =
+          std::max(second - square(first) / weight, 0.0) + share * (1 - share) * square(mean);
+      moments.centers[j] = is_full ? mean : 0;
+    }
+    return moments;
+  }
+
+  void add_correlations(const Reading& reading, ConstBlock vectors, Block out) const override {
+    multiply(reading, vectors, out, true);
+  }
+
+  void add_product(const Reading& reading, ConstBlock coefficients, Block out) const override {
+    multiply(reading, coefficients, out, false);
+  }
+
+  std::unique_ptr<Columns> make_columns(const Reading& reading) const override {
+    require(ssize(reading.rows) <= INT32_MAX, "A sparse X may have at most ", INT32_MAX, " rows");
+    return std::make_unique<SparseColumns>(
+        ssize(reading.rows), [this, &reading](IndexView features, std::span<SparseVector> out) {
+          gather(reading, features, out);
+        });
+  }
+
+ private:
+  Index lines() const { return row_major_ ? rows() : columns(); }
+
+  template <class Visit>
+  void for_entries(Index line, Visit visit) const {
+    const Index last = starts_[line + 1];
+    for (Index e = starts_[line]; e < last; ++e) visit(indices_[e], values_[e]);
+  }
+
+  void gather(const Reading& reading, IndexView features, std::span<SparseVector> out) const {
+    for (Index slot = 0; slot < ssize(features); ++slot) {
+      out[slot].rows.reserve(counts_[features[slot]]);
+      out[slot].values.reserve(counts_[features[slot]]);
+    }
+    const auto push = [&](Index slot, Index i, Index j, double value) {
+      out[slot].rows.push_back(static_cast<std::int32_t>(i));
+      out[slot].values.push_back((value - reading.centers[j]) * reading.scales[j]);
+    };
+    if (!row_major_) {
+      const Indices places = places_in(reading.rows, rows());
+      for (Index slot = 0; slot < ssize(features); ++slot) {
+        for_entries(features[slot], [&](Index row, double value) {
+          if (places[row] >= 0) push(slot, places[row], features[slot], value);
+        });
+      }
+      return;
+    }
+    // List each row's wanted entries first, without a branch, from a table small enough for cache.
+    const Indices slots = places_in(features, columns());
+    std::vector<unsigned char> is_wanted(columns());
+    for (const Index j : features) is_wanted[j] = 1;
+    Indices wanted(features.size() + 1);
+    for (Index i = 0; i < ssize(reading.rows); ++i) {
+      if (i % kBand == 0) poll_interrupt();
+      Index count = 0;
+      const Index last = starts_[reading.rows[i] + 1];
+#pragma GCC unroll 4
+      for (Index e = starts_[reading.rows[i]]; e < last; ++e) {
+        wanted[count] = e;
+        count += is_wanted[indices_[e]];
+      }
+      for (const Index e : IndexView(wanted).first(count)) {
+        push(slots[indices_[e]], i, indices_[e], values_[e]);
+      }
+    }
+  }
+
+  void multiply(const Reading& reading, ConstBlock in, Block out, bool transposed) const {
+    for (Index v = 0; v < out.columns; v += 4) {
+      const Index width = std::min<Index>(4, out.columns - v);
+      const ConstBlock from = in.block(0, v, in.rows, width);
+      const Block to = out.block(0, v, out.rows, width);
+      if (width == 1) multiply_interleaved<1>(reading, from, to, transposed);
+      if (width == 2) multiply_interleaved<2>(reading, from, to, transposed);
+      if (width > 2) multiply_interleaved<4>(reading, from, to, transposed);
+    }
+  }
+
+  /// Interleaving the vectors lets each stored entry reach all of them in one cache line.
+  template <int kWidth>
+  void multiply_interleaved(const Reading& reading, ConstBlock in, Block out,
+                            bool transposed) const {
+    const auto place = [&](bool is_row, Index i) { return is_row ? reading.rows[i] : i; };
+    const Index in_size = kWidth * (transposed ? rows() : columns());
+    const Index out_size = kWidth * (transposed ? columns() : rows());
+    const Buffer source = allocate(in_size), result = allocate(out_size);
+    fill(Span(source.get(), in_size), 0);
+    fill(Span(result.get(), out_size), 0);
+    for (Index i = 0; i < in.rows; ++i) {
+      for (Index v = 0; v < in.columns; ++v) source[place(transposed, i) * kWidth + v] = in(i, v);
+    }
+    if (reading.is_centered) {
+      multiply_lines<kWidth>(reading, source.get(), {result.get(), size_t(out_size)}, transposed,
+                             [&](Index line, Index position) {
+                               return reading.centers[row_major_ ? position : line];
+                             });
+    } else {
+      multiply_lines<kWidth>(reading, source.get(), {result.get(), size_t(out_size)}, transposed,
+                             [](Index, Index) { return 0.0; });
+    }
+    for (Index i = 0; i < out.rows; ++i) {
+      for (Index v = 0; v < out.columns; ++v) out(i, v) += result[place(!transposed, i) * kWidth + v];
+    }
+  }
+
+  template <int kWidth, class Center>
+  void multiply_lines(const Reading& reading, const double* in, Span out, bool transposed,
+                      Center center) const {
+    const Index count = row_major_ ? ssize(reading.rows) : columns();
+    const Index bands = (count + kBand - 1) / kBand;
+    const auto for_band = [&](Index band, auto visit) {
+      for (Index i = band * kBand; i < std::min(count, (band + 1) * kBand); ++i) {
+        visit(row_major_ ? reading.rows[i] : i);
+      }
+    };
+    if (transposed == row_major_) {
+      sum_in_parallel(bands, cost(), as_block(out), [&](Index band, Block total) {
+        for_band(band, [&](Index line) {
+          double factors[kWidth];
+          std::copy_n(in + line * kWidth, kWidth, factors);
+          for_entries(line, [&](Index position, double value) {
+            const double x = value - center(line, position);
+#pragma omp simd
+            for (int v = 0; v < kWidth; ++v) total.data[position * kWidth + v] += x * factors[v];
+          });
+        });
+      });
+      return;
+    }
+    parallel_for(bands, threads_for(cost()), [&](Index band) {
+      for_band(band, [&](Index line) {
+        double totals[kWidth] = {};
+        for_entries(line, [&](Index position, double value) {
+          const double x = value - center(line, position);
+          for (int v = 0; v < kWidth; ++v) totals[v] += x * in[position * kWidth + v];
+        });
+        std::copy_n(totals, kWidth, &out[line * kWidth]);
+      });
+    });
+  }
+
+  bool row_major_;
+  const Integer* starts_;
+  const Integer* indices_;
+  const Number* values_;
+  Indices counts_;
+};
+
+template <class Number, class Integer>
+std::shared_ptr<Storage> make(Index rows, Index columns, const SparseLayout& layout) {
+  auto storage = std::make_shared<SparseStorage<Number, Integer>>(rows, columns, layout);
+  return storage->inspect(layout.capacity) ? storage : nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<Storage> make_sparse_storage(Index rows, Index columns,
+                                             const SparseLayout& layout) {
+  if (layout.single_precision) {
+    return layout.long_indices ? make<float, std::int64_t>(rows, columns, layout)
+                               : make<float, std::int32_t>(rows, columns, layout);
+  }
+  return layout.long_indices ? make<double, std::int64_t>(rows, columns, layout)
+                             : make<double, std::int32_t>(rows, columns, layout);
+}
+
+}  // namespace structsparse

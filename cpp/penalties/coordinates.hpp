@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/matrix.hpp"
+
+namespace structsparse {
+
+/// A convex quadratic function seen from a current point, as block updates need it.
+class Coordinates {
+ public:
+  virtual ~Coordinates() = default;
+
+  /// The Hessian's diagonal.
+  virtual View diagonal() const = 0;
+  /// The negative gradient in one variable.
+  virtual double descent(Index variable) = 0;
+  /// Moves the current point.
+  virtual void move(Index variable, double step) = 0;
+  /// The Hessian's entries in the listed rows and columns.
+  virtual void entries(IndexView rows, IndexView columns, Block out) = 0;
+};
+
+}  // namespace structsparse

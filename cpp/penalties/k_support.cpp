@@ -1,0 +1,214 @@
+#include "penalties/k_support.hpp"
+
+#include "base/errors.hpp"
+#include "base/selection.hpp"
+#include "penalties/level.hpp"
+
+namespace structsparse {
+namespace {
+
+/// The z ≥ 0 with Σ (aᵢ/(bᵢ + z))² = 1, or 0 if the sum is below 1 there.
+/// Newton's method on the inverse root rises to it monotonically.
+double secular_root(const double (&a)[2], const double (&b)[2]) {
+  double z = std::max({a[0] - b[0], a[1] - b[1], 0.0});
+  for (int step = 0; step < 100; ++step) {
+    double total = 0, slope = 0;
+    for (int i = 0; i < 2; ++i) {
+      if (a[i] == 0) continue;
+      total += square(a[i] / (b[i] + z));
+      slope += square(a[i] / (b[i] + z)) / (b[i] + z);
+    }
+    if (total <= 1) break;
+    const double next = z + (std::sqrt(total) - 1) * total / slope;
+    if (!(next > z)) break;
+    z = next;
+  }
+  return z;
+}
+
+/// √Σ vᵢ² over the magnitudes above `floor`, at any scale.
+double norm_above(View v, double floor, double unit) {
+  return std::sqrt(simd::kernels().squares_above(v.data(), ssize(v), floor, unit)) / unit;
+}
+
+}  // namespace
+
+/// Coordinate updates of ½N². The split is tracked as coordinates move, and each is put in its
+/// right part when next visited. The plain norm lies under N²/(2N₀) + N₀/2, so it shares them.
+class KSupport::Updates final : public Sweeper {
+ public:
+  explicit Updates(const KSupport& penalty) : penalty_(penalty) {}
+
+  void sweep(Coordinates& model, double alpha, bool zeros_only, Span w, Span seen) override {
+    if (!penalty_.squared_ && alpha > 0) alpha /= std::max(penalty_.norm(w), 1e-150 * alpha);
+    const View diagonal = model.diagonal();
+    const Split start = penalty_.split(w);
+    double slots = start.slots, tail = start.level * start.slots;
+    for (Index j = 0; j < ssize(w); ++j) {
+      if (zeros_only && w[j] != 0) continue;
+      const double old = std::abs(w[j]);
+      if (old > start.level) {
+        ++slots;
+      } else {
+        tail = std::max(tail - old, 0.0);
+      }
+      seen[j] = model.descent(j);
+      const double linear = seen[j] + diagonal[j] * w[j], pull = std::abs(linear);
+      double size = 0;
+      if (pull * slots > alpha * tail && diagonal[j] + alpha > 0) {
+        size = (pull * slots - alpha * tail) / (diagonal[j] * slots + alpha);
+      }
+      if (size * (slots - 1) > tail) {
+        size = pull / (diagonal[j] + alpha);
+        --slots;
+      } else {
+        tail += size;
+      }
+      const double next = size > 0 ? std::copysign(size, linear) : 0;
+      if (next != w[j]) model.move(j, next - w[j]);
+      w[j] = next;
+    }
+  }
+
+ private:
+  const KSupport& penalty_;
+};
+
+KSupport::KSupport(Index k, bool squared, Method method)
+    : k_(k), squared_(squared), method_(method) {
+  require(k >= 1, "k must be at least 1, not ", k);
+}
+
+double KSupport::level(View v, double c) const {
+  if (k_ >= ssize(v)) return 0;
+  const double found = method_ == Method::search ? search_level(v, k_, c) : find_level(v, k_, c);
+  if (!std::isnan(found)) return found;
+  // Either an entry is not finite, or their sum is not.
+  const double largest = max_magnitude(v);
+  require_finite(std::isfinite(largest));
+  Vector scaled(v.begin(), v.end());
+  scale(unit_scale(largest), scaled);
+  return level(scaled, c) / unit_scale(largest);
+}
+
+KSupport::Split KSupport::split(View w) const {
+  double found = level(w, 0);
+  simd::Tally parts = simd::kernels().tally(w.data(), ssize(w), {0, found});
+  if (parts.above >= k_) {
+    // The least of the k entries in the head is a solution too, and the one that prices a newcomer.
+    double least = kInfinity;
+    for (const double x : w) least = std::abs(x) > found ? std::min(least, std::abs(x)) : least;
+    found = least;
+    parts = simd::kernels().tally(w.data(), ssize(w), {0, found});
+  }
+  return {found, k_ - parts.above};
+}
+
+double KSupport::norm(View w) const {
+  const double largest = max_magnitude(w);
+  require_finite(std::isfinite(largest));
+  const auto [found, slots] = split(w);
+  return std::hypot(norm_above(w, found, unit_scale(largest)), found * std::sqrt(slots));
+}
+
+double KSupport::value(View w) const { return squared_ ? square(norm(w)) / 2 : norm(w); }
+
+double KSupport::dual_norm(View u) const {
+  const double largest = max_magnitude(u);
+  if (k_ == 1 || !std::isfinite(largest)) return largest;
+  const double cut = k_ < ssize(u) ? kth_largest_magnitude(u, k_) : 0;
+  const double ties = k_ - simd::kernels().tally(u.data(), ssize(u), {0, cut}).above;
+  return std::hypot(norm_above(u, cut, unit_scale(largest)), cut * std::sqrt(ties));
+}
+
+void KSupport::shrink(View v, double c, Span x) const {
+  // Beyond this, the tail is narrower than the spacing of numbers, and only its limit matters.
+  constexpr double kLargestStrength = 1e15;
+  const double strength = std::min(c, kLargestStrength);
+  const double threshold = c > 0 ? strength * level(v, strength) : 0;
+  require_finite(simd::kernels().shrink(v.data(), ssize(v), 1 / (1 + strength), threshold, x.data()));
+  if (c > strength) scale(strength / c, x);
+}
+
+double KSupport::find_strength(View v, double bound, bool times_c) const {
+  const double unit = unit_scale(max_magnitude(v));
+  double c = 1, low = 0, high = kInfinity;
+  for (int step = 0; step < 200 && low < high * (1 - 4 * kEpsilon); ++step) {
+    // While the split holds, N(x)² = (head/(1 + c))² + slots·(sum/(slots + c·count))².
+    const simd::Window tail = tail_window(level(v, c), c);
+    const auto [above, count, sum] = simd::kernels().tally(v.data(), ssize(v), tail);
+    const double head = norm_above(v, tail.high, unit) / bound, slots = k_ - above;
+    const double spread = slots > 0 && count > 0 ? sum / bound * std::sqrt(slots) : 0;
+    double next;
+    if (times_c) {
+      next = 1 / secular_root({head, spread > 0 ? spread / slots : 0}, {1, count / slots});
+    } else {
+      next = secular_root({head, spread > 0 ? spread / count : 0}, {1, slots / count});
+    }
+    if (std::abs(next - c) <= 16 * kEpsilon * c) break;
+    (next > c ? low : high) = c;
+    // Steps that ignore changes of the split can zigzag, so every fourth one bisects.
+    const bool is_bracketed = low > 0 && high < kInfinity;
+    if (next > low && next < high && !(is_bracketed && step % 4 == 3)) {
+      c = next;
+    } else {
+      c = is_bracketed ? std::sqrt(low) * std::sqrt(high) : high < kInfinity ? c / 16 : c * 16;
+    }
+  }
+  return c;
+}
+
+void KSupport::prox(View v, double step, Span x) const {
+  if (squared_ || step == 0) return shrink(v, step, x);
+  const double size = dual_norm(v);
+  require_finite(!std::isnan(size));
+  if (size <= step) return fill(x, 0);
+  shrink(v, size * kEpsilon * kEpsilon < step ? find_strength(v, step, true) : 0, x);
+}
+
+void KSupport::project(View v, double radius, Span x) const {
+  if (norm(v) <= radius) return shrink(v, 0, x);
+  if (radius == 0) return fill(x, 0);
+  shrink(v, find_strength(v, radius, false), x);
+  // A tiny ball is reached through differences of nearly equal numbers.
+  if (const double reached = norm(x); reached > 0) scale(radius / reached, x);
+}
+
+PenaltyPointer KSupport::restrict_to(IndexView) const { return std::make_shared<KSupport>(*this); }
+
+void KSupport::score(View u, double alpha, View w, Span scores) const {
+  // A support smaller than k lets any variable in for free. Offer it the k best and not all: if
+  // they are all in it already, the others have no pull.
+  const double kth = k_ < ssize(u) ? kth_largest_magnitude(u, k_) : 0;
+  const double size = squared_ ? 1 : norm(w);
+  double price = size > 0 ? alpha * split(w).level / size : 0;
+  if (price == 0) price = kth * (1 - 4 * kEpsilon) * (squared_ || size > 0 ? 1 : alpha / dual_norm(u));
+  const double inverse = 1 / (price > 1e-150 ? price : 1e-150);
+  for (Index j = 0; j < ssize(u); ++j) scores[j] = std::abs(u[j]) * inverse;
+}
+
+std::unique_ptr<Sweeper> KSupport::make_sweeper() const { return std::make_unique<Updates>(*this); }
+
+bool KSupport::expand(View w, Expansion& expansion) const {
+  const auto [found, slots] = split(w);
+  const double divisor = squared_ ? 1 : norm(w);
+  Expansion::Term tail{1 / (slots * divisor), {}, {}};
+  for (Index j = 0; j < ssize(w); ++j) {
+    if (w[j] == 0) continue;
+    if (std::abs(w[j]) > found) {
+      expansion.add(j, w[j] / divisor, 1 / divisor, found > 0);
+      continue;
+    }
+    tail.places.push_back(ssize(expansion.variables));
+    tail.vector.push_back(std::copysign(1.0, w[j]));
+    expansion.add(j, std::copysign(found, w[j]) / divisor, 0, true);
+  }
+  if (!tail.places.empty()) expansion.terms.push_back(std::move(tail));
+  if (!squared_ && divisor > 0) {
+    expansion.terms.push_back(
+        {-1 / divisor, index_range(0, ssize(expansion.variables)), expansion.gradient});
+  }
+  return true;
+}
+
+}  // namespace structsparse

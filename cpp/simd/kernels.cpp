@@ -1,0 +1,30 @@
+// Compiled once for each instruction set, with KERNEL_TABLE and KERNEL_NAME set by the build.
+#include "simd/elementary_kernels.hpp"
+#include "simd/matrix_kernels.hpp"
+#include "simd/threshold_kernels.hpp"
+#include "simd/vector_kernels.hpp"
+
+namespace structsparse::simd {
+
+extern const Kernels KERNEL_TABLE;
+const Kernels KERNEL_TABLE = {
+    .name = KERNEL_NAME,
+    .dot = dot,
+    .weighted_dot = weighted_dot,
+    .add = add,
+    .weighted_add = weighted_add,
+    .rotate = rotate,
+    .combine = product<Combine>,
+    .dots = product<Dots>,
+    .moments = moments,
+    .max_magnitude = max_magnitude,
+    .tally = tally,
+    .extract = extract,
+    .squares_above = squares_above,
+    .shrink = shrink,
+    .exp = exp,
+    .log = log,
+    .log1p = log1p,
+};
+
+}  // namespace structsparse::simd

@@ -1,0 +1,90 @@
+// The vector kernels, compiled once for each instruction set and chosen at run time.
+#pragma once
+
+#include <cstddef>
+
+namespace structsparse {
+
+using Index = std::ptrdiff_t;
+
+namespace simd {
+
+/// Rows or columns of a dense matrix: `count` contiguous lines of `length` numbers each.
+/// At most one kind of centre is set. It is subtracted as each number is read.
+struct Lines {
+  const void* const* data;
+  bool single_precision;
+  Index count;
+  Index length;
+  const double* line_centers;
+  const double* position_centers;
+};
+
+/// The closed-above interval (low, high].
+struct Window {
+  double low;
+  double high;
+};
+
+/// Magnitudes counted against a window.
+struct Tally {
+  double above;
+  double within;
+  double sum_within;
+};
+
+/// The most vectors that `combine` and `dots` serve in one reading of the lines.
+inline constexpr int kMaxVectors = 4;
+/// Room that `extract` needs past the last number it keeps.
+inline constexpr Index kExtractSlack = 8;
+
+struct Kernels {
+  const char* name;
+
+  double (*dot)(const double* x, const double* y, Index n);
+  double (*weighted_dot)(const double* x, const double* weights, const double* y, Index n);
+  /// y += a·x
+  void (*add)(double a, const double* x, double* y, Index n);
+  /// y += a·weights∘x
+  void (*weighted_add)(double a, const double* x, const double* weights, double* y, Index n);
+  /// (out, y) = (c·x + s·y, c·y − s·x)
+  void (*rotate)(double c, double s, const double* x, double* y, double* out, Index n);
+
+  /// out[v][position] += Σ over lines of factors[v][line]·x
+  void (*combine)(const Lines& lines, const double* factors, Index factor_stride, int vectors,
+                  double* out, Index out_stride);
+  /// out[v][line] += Σ over positions of factors[v][position]·x
+  void (*dots)(const Lines& lines, const double* factors, Index factor_stride, int vectors,
+               double* out, Index out_stride);
+  /// Adds Σ weights·x and Σ weights·x² for each centre: each line, or each position.
+  void (*moments)(const Lines& lines, const double* weights, double* sums, double* squares);
+
+  /// The largest magnitude, or NaN if any entry is NaN or infinite.
+  double (*max_magnitude)(const double* x, Index n);
+  /// `sum_within` is NaN if any entry is NaN or infinite, here and in `extract`.
+  Tally (*tally)(const double* x, Index n, Window window);
+  /// Copies to `out`, which may be `x`, the magnitudes in either window, and returns how many.
+  /// Of the rest, `settled` gains those above `upper` and those between the two windows.
+  Index (*extract)(const double* x, Index n, Window lower, Window upper, double* out,
+                   Tally& settled);
+  /// Σ (scale·x)² over the magnitudes above `floor`.
+  double (*squares_above)(const double* x, Index n, double floor, double scale);
+  /// out = sign(x)·min(factor·|x|, (|x| − threshold)₊). False if any entry is NaN or infinite.
+  bool (*shrink)(const double* x, Index n, double factor, double threshold, double* out);
+
+  /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
+  void (*exp)(const double* x, Index n, double* out);
+  /// log(x) for x ≥ 0, with numbers below the least normal one raised to it.
+  void (*log)(const double* x, Index n, double* out);
+  /// log(1 + x) for 0 ≤ x ≤ 1.
+  void (*log1p)(const double* x, Index n, double* out);
+};
+
+/// The best table that the processor runs, capped by the variable STRUCTSPARSE_ISA.
+const Kernels& kernels();
+
+/// Caps the instruction set at "baseline", "avx2" or "avx512". Not safe during a computation.
+void cap_instruction_set(const char* name);
+
+}  // namespace simd
+}  // namespace structsparse

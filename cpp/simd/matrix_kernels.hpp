@@ -1,0 +1,199 @@
+// Products of a centred dense matrix with a few vectors, in one reading of the matrix.
+#pragma once
+
+#include "simd/pack.hpp"
+
+namespace structsparse::simd {
+namespace {
+
+enum class Centering { none, by_line, by_position };
+
+template <class Scalar, Centering kCentering>
+struct Reader {
+  const Lines lines;
+
+  const Scalar* start(Index line) const { return static_cast<const Scalar*>(lines.data[line]); }
+
+  Pack pack(Index line, Index position) const {
+    const Pack x = load(start(line) + position);
+    if constexpr (kCentering == Centering::by_line) return x - lines.line_centers[line];
+    if constexpr (kCentering == Centering::by_position) {
+      return x - load(lines.position_centers + position);
+    }
+    return x;
+  }
+
+  double number(Index line, Index position) const {
+    const double x = start(line)[position];
+    if constexpr (kCentering == Centering::by_line) return x - lines.line_centers[line];
+    if constexpr (kCentering == Centering::by_position) return x - lines.position_centers[position];
+    return x;
+  }
+};
+
+template <class Scalar, class Use>
+inline void with_centering(const Lines& lines, Use use) {
+  if (lines.line_centers) return use(Reader<Scalar, Centering::by_line>{lines});
+  if (lines.position_centers) return use(Reader<Scalar, Centering::by_position>{lines});
+  use(Reader<Scalar, Centering::none>{lines});
+}
+
+template <class Use>
+inline void with_reader(const Lines& lines, Use use) {
+  lines.single_precision ? with_centering<float>(lines, use) : with_centering<double>(lines, use);
+}
+
+struct Operands {
+  const double* factors;
+  Index factor_stride;
+  double* out;
+  Index out_stride;
+};
+
+struct Combine {
+  static constexpr int lines_at_once(int) { return 8; }
+
+  template <int kVectors, int kLines, class Reader>
+  static void run(const Reader x, Index first, const Operands operands) {
+    const auto [factors, factor_stride, out, out_stride] = operands;
+    double factor[kLines][kVectors];
+    for (int l = 0; l < kLines; ++l) {
+      for (int v = 0; v < kVectors; ++v) factor[l][v] = factors[v * factor_stride + first + l];
+    }
+    Index i = 0;
+    for (; i + 2 * kLanes <= x.lines.length; i += 2 * kLanes) {
+      Pack left[kVectors], right[kVectors];
+      for (int v = 0; v < kVectors; ++v) {
+        left[v] = load(out + v * out_stride + i);
+        right[v] = load(out + v * out_stride + i + kLanes);
+      }
+#pragma GCC unroll 8
+      for (int l = 0; l < kLines; ++l) {
+        const Pack x_left = x.pack(first + l, i), x_right = x.pack(first + l, i + kLanes);
+        for (int v = 0; v < kVectors; ++v) {
+          left[v] += factor[l][v] * x_left;
+          right[v] += factor[l][v] * x_right;
+        }
+      }
+      for (int v = 0; v < kVectors; ++v) {
+        store(out + v * out_stride + i, left[v]);
+        store(out + v * out_stride + i + kLanes, right[v]);
+      }
+    }
+    for (; i < x.lines.length; ++i) {
+      double totals[kVectors] = {};
+      for (int l = 0; l < kLines; ++l) {
+        for (int v = 0; v < kVectors; ++v) totals[v] += factor[l][v] * x.number(first + l, i);
+      }
+      for (int v = 0; v < kVectors; ++v) out[v * out_stride + i] += totals[v];
+    }
+  }
+};
+
+struct Dots {
+  // As many accumulators as fit in sixteen registers beside the operands.
+  static constexpr int lines_at_once(int vectors) { return vectors <= 2 ? 4 : 6 - vectors; }
+
+  template <int kVectors, int kLines, class Reader>
+  static void run(const Reader x, Index first, const Operands operands) {
+    const auto [factors, factor_stride, out, out_stride] = operands;
+    Pack totals[kLines][kVectors] = {};
+    Index i = 0;
+    for (; i + kLanes <= x.lines.length; i += kLanes) {
+#pragma GCC unroll 4
+      for (int l = 0; l < kLines; ++l) {
+        const Pack pack = x.pack(first + l, i);
+        for (int v = 0; v < kVectors; ++v) {
+          totals[l][v] += pack * load(factors + v * factor_stride + i);
+        }
+      }
+    }
+#pragma GCC unroll 4
+    for (int l = 0; l < kLines; ++l) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        double total = sum(totals[l][v]);
+        for (Index rest = i; rest < x.lines.length; ++rest) {
+          total += x.number(first + l, rest) * factors[v * factor_stride + rest];
+        }
+        out[v * out_stride + first + l] += total;
+      }
+    }
+  }
+};
+
+template <class Product, int kVectors>
+void over_lines(const Lines& lines, const Operands& operands) {
+  with_reader(lines, [&](const auto x) {
+    constexpr int kLines = Product::lines_at_once(kVectors);
+    Index line = 0;
+    for (; line + kLines <= lines.count; line += kLines) {
+      Product::template run<kVectors, kLines>(x, line, operands);
+    }
+    for (; line < lines.count; ++line) Product::template run<kVectors, 1>(x, line, operands);
+  });
+}
+
+template <class Product>
+void product(const Lines& lines, const double* factors, Index factor_stride, int vectors,
+             double* out, Index out_stride) {
+  const Operands operands{factors, factor_stride, out, out_stride};
+  if (vectors == 1) over_lines<Product, 1>(lines, operands);
+  if (vectors == 2) over_lines<Product, 2>(lines, operands);
+  if (vectors == 3) over_lines<Product, 3>(lines, operands);
+  if (vectors == 4) over_lines<Product, 4>(lines, operands);
+}
+
+template <int kLines, class Reader>
+void moments_across(const Reader x, Index first, const double* weights, double* sums,
+                    double* squares) {
+#pragma omp simd
+  for (Index i = 0; i < x.lines.length; ++i) {
+    double total = 0, square = 0;
+    for (int l = 0; l < kLines; ++l) {
+      const double number = x.number(first + l, i), weighted = weights[first + l] * number;
+      total += weighted;
+      square += weighted * number;
+    }
+    sums[i] += total;
+    squares[i] += square;
+  }
+}
+
+template <class Reader>
+void moments_along(const Reader x, Index line, const double* weights, double& total,
+                   double& square) {
+  Pack totals[4] = {}, squares[4] = {};
+  Index i = 0;
+  for (; i + 4 * kLanes <= x.lines.length; i += 4 * kLanes) {
+    for (int part = 0; part < 4; ++part) {
+      const Pack pack = x.pack(line, i + part * kLanes);
+      const Pack weighted = pack * load(weights + i + part * kLanes);
+      totals[part] += weighted;
+      squares[part] += weighted * pack;
+    }
+  }
+  double all = sum((totals[0] + totals[1]) + (totals[2] + totals[3]));
+  double all_squares = sum((squares[0] + squares[1]) + (squares[2] + squares[3]));
+  for (; i < x.lines.length; ++i) {
+    const double number = x.number(line, i);
+    all += weights[i] * number;
+    all_squares += weights[i] * number * number;
+  }
+  total += all;
+  square += all_squares;
+}
+
+void moments(const Lines& lines, const double* weights, double* sums, double* squares) {
+  with_reader(lines, [&](const auto x) {
+    Index line = 0;
+    if (lines.position_centers) {
+      for (; line + 4 <= lines.count; line += 4) moments_across<4>(x, line, weights, sums, squares);
+      for (; line < lines.count; ++line) moments_across<1>(x, line, weights, sums, squares);
+    }
+    for (; line < lines.count; ++line) moments_along(x, line, weights, sums[line], squares[line]);
+  });
+}
+
+}  // namespace
+}  // namespace structsparse::simd

@@ -1,0 +1,124 @@
+// One register of doubles. Only kernels.cpp includes this header and its neighbours *_kernels.hpp.
+// All of them have internal linkage and use no library template: a weak symbol compiled for
+// AVX-512 could be the copy that the linker gives to the baseline code.
+#pragma once
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "simd/kernels.hpp"
+
+namespace structsparse::simd {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr Index kLanes = 8;
+#elif defined(__AVX2__)
+constexpr Index kLanes = 4;
+#else
+constexpr Index kLanes = 2;
+#endif
+
+typedef double Pack __attribute__((vector_size(8 * kLanes)));
+typedef float SinglePack __attribute__((vector_size(4 * kLanes)));
+using Mask = decltype(Pack{} < Pack{});
+
+inline Pack broadcast(double x) { return x - Pack{}; }
+
+inline Pack load(const double* x) {
+  Pack pack;
+  __builtin_memcpy(&pack, x, sizeof pack);
+  return pack;
+}
+
+inline Pack load(const float* x) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  return _mm256_cvtps_pd(_mm_loadu_ps(x));  // gcc 12 converts the generic form in two halves
+#else
+  SinglePack pack;
+  __builtin_memcpy(&pack, x, sizeof pack);
+  return __builtin_convertvector(pack, Pack);
+#endif
+}
+
+/// The first `count` numbers, then zeros.
+inline Pack load_first(const double* x, Index count) {
+  Pack pack{};
+  for (Index lane = 0; lane < kLanes; ++lane) pack[lane] = lane < count ? x[lane] : 0.0;
+  return pack;
+}
+
+inline void store(double* x, Pack pack) { __builtin_memcpy(x, &pack, sizeof pack); }
+
+inline Mask bits(Pack x) { return reinterpret_cast<Mask>(x); }
+inline Pack from_bits(Mask x) { return reinterpret_cast<Pack>(x); }
+inline Pack where(Mask mask, Pack x) { return from_bits(mask & bits(x)); }
+inline Pack magnitude(Pack x) { return from_bits(bits(x) & 0x7fffffffffffffff); }
+inline Pack min(Pack a, Pack b) { return a < b ? a : b; }
+inline Pack max(Pack a, Pack b) { return a > b ? a : b; }
+
+template <class Register>
+inline double sum(Register pack) {
+  auto total = pack[0];
+  for (Index lane = 1; lane < kLanes; ++lane) total += pack[lane];
+  return static_cast<double>(total);
+}
+
+/// Writes the chosen lanes side by side and returns how many. May write a whole register.
+inline Index store_chosen(double* out, Mask mask, Pack x) {
+#if defined(__AVX512F__)
+  const __mmask8 chosen = _mm512_movepi64_mask(reinterpret_cast<__m512i>(mask));
+  store(out, _mm512_maskz_compress_pd(chosen, x));
+  return __builtin_popcount(chosen);
+#elif defined(__AVX2__)
+  struct Orders {
+    alignas(32) int halves[16][8];
+  };
+  static constexpr Orders kOrders = [] {
+    Orders orders{};
+    for (int chosen = 0; chosen < 16; ++chosen) {
+      for (int half = 0, kept = 0; half < 8; ++half) {
+        if (chosen >> (half / 2) & 1) orders.halves[chosen][kept++] = half;
+      }
+    }
+    return orders;
+  }();
+  const int chosen = _mm256_movemask_pd(from_bits(mask));
+  const __m256i order = _mm256_load_si256(reinterpret_cast<const __m256i*>(kOrders.halves[chosen]));
+  store(out, _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(x), order)));
+  return __builtin_popcount(chosen);
+#else
+  Index count = 0;
+  for (Index lane = 0; lane < kLanes; ++lane) {
+    out[count] = x[lane];
+    count -= mask[lane];
+  }
+  return count;
+#endif
+}
+
+/// Calls `visit(pack, parity)` on all of x, padded with zeros. Parity picks one of two
+/// accumulators, which hides the latency of their additions.
+template <class Visit>
+inline void for_each_pack(const double* x, Index n, Visit visit) {
+  Index i = 0;
+  for (; i + 2 * kLanes <= n; i += 2 * kLanes) {
+    visit(load(x + i), 0);
+    visit(load(x + i + kLanes), 1);
+  }
+  for (; i < n; i += kLanes) visit(load_first(x + i, n - i), 0);
+}
+
+template <class Map>
+inline void transform(const double* x, Index n, double* out, Map map) {
+  Index i = 0;
+#pragma GCC unroll 2
+  for (; i + kLanes <= n; i += kLanes) store(out + i, map(load(x + i)));
+  if (i == n) return;
+  const Pack last = map(load_first(x + i, n - i));
+  for (Index lane = 0; lane < n - i; ++lane) out[i + lane] = last[lane];
+}
+
+}  // namespace
+}  // namespace structsparse::simd

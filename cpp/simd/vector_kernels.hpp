@@ -1,0 +1,52 @@
+// Operations on two or three vectors.
+#pragma once
+
+#include "simd/pack.hpp"
+
+namespace structsparse::simd {
+namespace {
+
+template <class... Factors>
+inline double sum_of_products(Index n, const Factors*... x) {
+  Pack totals[4] = {};
+  Index i = 0;
+  for (; i + 4 * kLanes <= n; i += 4 * kLanes) {
+    for (int part = 0; part < 4; ++part) totals[part] += (load(x + i + part * kLanes) * ...);
+  }
+  for (; i + kLanes <= n; i += kLanes) totals[0] += (load(x + i) * ...);
+  double total = sum((totals[0] + totals[1]) + (totals[2] + totals[3]));
+  for (; i < n; ++i) total += (x[i] * ...);
+  return total;
+}
+
+template <class... Factors>
+inline void add_products(double a, double* y, Index n, const Factors*... x) {
+  Index i = 0;
+#pragma GCC unroll 4
+  for (; i + kLanes <= n; i += kLanes) store(y + i, load(y + i) + a * (load(x + i) * ...));
+  for (; i < n; ++i) y[i] += a * (x[i] * ...);
+}
+
+double dot(const double* x, const double* y, Index n) { return sum_of_products(n, x, y); }
+
+double weighted_dot(const double* x, const double* weights, const double* y, Index n) {
+  return sum_of_products(n, x, weights, y);
+}
+
+void add(double a, const double* x, double* y, Index n) { add_products(a, y, n, x); }
+
+void weighted_add(double a, const double* x, const double* weights, double* y, Index n) {
+  add_products(a, y, n, x, weights);
+}
+
+void rotate(double c, double s, const double* x, double* y, double* out, Index n) {
+#pragma omp simd
+  for (Index i = 0; i < n; ++i) {
+    const double first = x[i], second = y[i];
+    out[i] = c * first + s * second;
+    y[i] = c * second - s * first;
+  }
+}
+
+}  // namespace
+}  // namespace structsparse::simd

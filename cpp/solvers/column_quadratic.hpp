@@ -1,0 +1,43 @@
+#pragma once
+
+#include "solvers/hessian.hpp"
+#include "solvers/quadratic.hpp"
+
+namespace structsparse {
+
+/// The model through the working set's columns and a residual.
+///
+/// A move touches only the column's own entries. What it does to the other outputs and to the
+/// intercepts is kept aside, and spread over the residual when all of that is next needed.
+class ColumnQuadratic final : public Quadratic {
+ public:
+  explicit ColumnQuadratic(const Hessian& hessian) : hessian_(hessian), set_(hessian.set()) {}
+
+  /// Stands at the point with this centred residual.
+  void start(View residual);
+
+  View diagonal() const override { return hessian_.diagonal(); }
+  double descent(Index variable) override;
+  void move(Index variable, double step) override;
+  void entries(IndexView rows, IndexView columns, Block out) override {
+    hessian_.entries(rows, columns, out);
+  }
+  void descents(Span out) override;
+  Probe probe(View direction) override;
+  void curvature_along(IndexView variables, Span out) override;
+  void advance(double length) override { add(-length, response_, residual_); }
+
+ private:
+  Span residual_of(Index output);
+  void settle();
+
+  const Hessian& hessian_;
+  const WorkingSet& set_;
+  Vector residual_;
+  Vector coupled_;  // Σ step·c∘x over the moves
+  Vector linked_;   // Σ step·link
+  Vector product_;
+  Vector response_;
+};
+
+}  // namespace structsparse

@@ -1,0 +1,71 @@
+#include "solvers/compression.hpp"
+
+#include "base/blas.hpp"
+#include "designs/dense_storage.hpp"
+
+namespace structsparse {
+namespace {
+
+// The pivoted factorisation cannot be interrupted, and takes about 0.1 s at this size.
+constexpr Index kMaxColumns = 1600;
+// The factor and its own Gram matrix then add under a half to the cost of the first.
+constexpr Index kLeastRowsPerColumn = 4;
+constexpr Index kLeastRows = 500;
+
+struct Factor {
+  Matrix values;
+  DenseStorage storage;
+
+  explicit Factor(Matrix matrix)
+      : values(std::move(matrix)),
+        storage(values.rows(), values.columns() - 1,
+                {values.all().data, false, false, values.all().stride}) {}
+};
+
+}  // namespace
+
+bool should_compress(const Problem& problem, Index working_set_size, Index fits) {
+  const Index d = problem.design->columns();
+  if (!problem.loss->is_quadratic() || problem.outputs() > 1 || d > kMaxColumns ||
+      problem.rows() < std::max(kLeastRows, kLeastRowsPerColumn * d) ||
+      !dynamic_cast<const DenseStorage*>(&problem.design->storage())) {
+    return false;
+  }
+  // The Gram matrix takes as long as about 2 + d/25 passes, and a path needs one for three alphas.
+  return working_set_size > d / 4 || 2 + d / 25.0 < 3 + fits / 3.0;
+}
+
+Problem compress(const Problem& problem) {
+  const Design& design = *problem.design;
+  Matrix gram = static_cast<const DenseStorage&>(design.storage())
+                    .gram(design.reading(), design.weights(), problem.loss->targets());
+  const Index size = gram.rows();
+  Vector lengths(size);
+  for (Index j = 0; j < size; ++j) lengths[j] = gram(j, j) > 0 ? std::sqrt(gram(j, j)) : 1;
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = j; i < size; ++i) gram(i, j) /= lengths[i] * lengths[j];
+  }
+  Indices order;
+  const Index rank = blas::pivoted_cholesky(gram.all(), 4 * kEpsilon, order);
+
+  // The loss averages over rows, which a factor of √rows undoes.
+  const Index rows = std::max<Index>(rank, 1);
+  Matrix values(rows, size);
+  fill(values.all(), 0);
+  for (Index j = 0; j < size; ++j) {
+    const double factor = lengths[order[j]] * std::sqrt(rows);
+    for (Index i = 0; i < std::min(j + 1, rank); ++i) values(i, order[j]) = gram(j, i) * factor;
+  }
+  const auto factor = std::make_shared<Factor>(std::move(values));
+  const Vector weights(rows, 1.0);
+  ProblemSpec spec;
+  spec.storage = std::shared_ptr<const Storage>(factor, &factor->storage);
+  spec.targets = factor->values.column(size - 1);
+  spec.weights = weights;
+  spec.penalty = problem.penalty;
+  spec.features = problem.features;
+  spec.has_intercept = false;
+  return make_problem(spec);
+}
+
+}  // namespace structsparse

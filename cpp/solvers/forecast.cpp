@@ -1,0 +1,65 @@
+#include "solvers/forecast.hpp"
+
+#include "base/selection.hpp"
+#include "solvers/tune.hpp"
+
+namespace structsparse {
+
+void Forecast::observe(double alpha, Vector scores) {
+  if (alpha != latest_.alpha) earlier_ = std::move(latest_);
+  latest_ = {alpha, std::move(scores)};
+}
+
+void Forecast::observe_failure(View scores) {
+  failures_.resize(scores.size(), 0.0);
+  for (Index j = 0; j < ssize(scores); ++j) failures_[j] = std::max(failures_[j], scores[j]);
+}
+
+void Forecast::learn(bool missed) {
+  margin_ = std::clamp(margin_ * (missed ? TUNE("UP", 1.4) : TUNE("DOWN", 0.93)), TUNE("MINMARGIN", 1.3), 5.0);
+}
+
+Index Forecast::count_entering(const WorkingSet& set, double alpha) {
+  // While the support is fixed, the lasso's scores are linear in 1/alpha.
+  const auto time = [&](double a) { return std::pow(latest_.alpha / a, 1.0 / degree_); };
+  expected_ = latest_.scores;
+  if (alpha != latest_.alpha && latest_.alpha > 0) {
+    const double lever = earlier_.alpha > 0 ? (time(alpha) - 1) / (1 - time(earlier_.alpha)) : -1;
+    if (lever > 0 && lever < 16) {
+      for (Index j = 0; j < ssize(expected_); ++j) {
+        expected_[j] += lever * std::max(expected_[j] - earlier_.scores[j], 0.0);
+      }
+    } else {
+      scale(time(alpha), expected_);
+    }
+  }
+  for (Index j = 0; j < ssize(failures_); ++j) expected_[j] = std::max(expected_[j], failures_[j]);
+  expected_inside_ = take(expected_, set.variables());
+  for (const Index variable : set.variables()) expected_[variable] = 0;
+  return simd::kernels().tally(expected_.data(), ssize(expected_), {0, 1}).above;
+}
+
+Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index limit) {
+  const Index entering = count_entering(set, alpha);
+  const Index wanted = std::min<Index>(margin_ * (entering + TUNE("EXTRA", 8)), std::max<Index>(limit, std::min(entering, limit) * margin_));
+  const double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
+  Plan plan;
+  plan.is_partial = entering > wanted;
+  for (Index j = 0; j < ssize(expected_); ++j) {
+    if (expected_[j] >= cut && expected_[j] > 0) plan.added.push_back(j);
+  }
+  // Leaving is worth its cost only when many leave, and they should not be back at once.
+  const double floor = std::min(cut, 1.0) * TUNE("EVICT", 0.97);
+  const Penalty& penalty = *set.problem().penalty;
+  for (Index place = 0; place < set.size(); ++place) {
+    if (w[place] != 0 || expected_inside_[place] >= floor ||
+        penalty.role(set.variables()[place]) == Role::free) {
+      plan.kept.push_back(place);
+    }
+  }
+  if (ssize(plan.kept) > TUNE("KEEPSHARE", 0.85) * set.size()) plan.kept = index_range(0, set.size());
+  failures_.clear();
+  return plan;
+}
+
+}  // namespace structsparse

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "solvers/working_set.hpp"
+
+namespace structsparse {
+
+/// Guesses which variables the next alphas will need, from the trend in their scores.
+class Forecast {
+ public:
+  /// A change to the working set.
+  struct Plan {
+    /// The places to keep, or all of them.
+    Indices kept;
+    Indices added;
+    /// More variables want in than were let in.
+    bool is_partial = false;
+  };
+
+  explicit Forecast(int degree) : degree_(degree) {}
+
+  /// Takes the scores at the furthest point reached.
+  void observe(double alpha, Vector scores);
+  /// Takes the scores at a point that failed its certificate, for the next plan only.
+  void observe_failure(View scores);
+  /// Widens or narrows the safety margin, after a round did or did not miss a variable.
+  void learn(bool missed);
+
+  /// The variables outside the set that are expected to enter by this alpha.
+  Index count_entering(const WorkingSet& set, double alpha);
+  /// Adds at most about `limit` variables. `w` is the current point, by place.
+  Plan plan(const WorkingSet& set, View w, double alpha, Index limit);
+
+ private:
+  struct Observation {
+    double alpha = 0;
+    Vector scores;
+  };
+
+  int degree_;
+  Observation latest_;
+  Observation earlier_;
+  Vector failures_;
+  Vector expected_;  // with the set's own variables moved to `expected_inside_`
+  Vector expected_inside_;
+  double margin_ = 1.5;
+};
+
+}  // namespace structsparse

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "solvers/hessian.hpp"
+#include "solvers/quadratic.hpp"
+
+namespace structsparse {
+
+/// The model through its stored Hessian. No operation depends on the number of rows.
+class GramQuadratic final : public Quadratic {
+ public:
+  explicit GramQuadratic(const Hessian& hessian) : hessian_(hessian) {}
+
+  /// The variables whose entries are stored.
+  Index size() const { return gram_.rows(); }
+  /// Tells that the Hessian has changed.
+  void forget() { gram_.resize(0, 0); }
+  /// Follows `WorkingSet::keep`.
+  void keep(IndexView places);
+  /// Computes the missing entries, and stands at the point with this negative gradient.
+  void start(View descents);
+
+  View diagonal() const override { return hessian_.diagonal(); }
+  double descent(Index variable) override { return descents_[variable]; }
+  void move(Index variable, double step) override { add(-step, gram_.column(variable), descents_); }
+  void entries(IndexView rows, IndexView columns, Block out) override;
+  void descents(Span out) override { copy(descents_, out); }
+  Probe probe(View direction) override;
+  void curvature_along(IndexView variables, Span out) override;
+  void advance(double length) override { add(-length, product_, descents_); }
+
+ private:
+  const Hessian& hessian_;
+  Matrix gram_;
+  Indices all_;
+  Vector descents_;
+  Vector product_;
+};
+
+}  // namespace structsparse

@@ -1,0 +1,107 @@
+#include "solvers/hessian.hpp"
+
+#include "base/blas.hpp"
+#include "base/interrupt.hpp"
+
+namespace structsparse {
+
+void Hessian::freeze(const Curvature& curvature) {
+  curvature_.assign(curvature.values());
+  diagonal_.clear();
+  links_.clear();
+  if (!curvature_.is_coupled()) return;
+  const Index n = curvature_.rows(), outputs = curvature_.outputs();
+  own_curvature_.resize(n * outputs);
+  coupling_by_row_.resize(n * outputs);
+  for (Index t = 0; t < outputs; ++t) {
+    const View h = curvature_.of(t), c = curvature_.coupling(t);
+    for (Index i = 0; i < n; ++i) {
+      own_curvature_[t * n + i] = std::max(h[i] - square(c[i]), 8 * kEpsilon * h[i]);
+      coupling_by_row_[i * outputs + t] = c[i];
+    }
+  }
+}
+
+void Hessian::extend() {
+  const Index n = curvature_.rows();
+  links_.resize(set_.size() * link_size());
+  for (Index place = ssize(diagonal_); place < set_.size(); ++place) {
+    if (place % 64 == 63) poll_interrupt();
+    const Index slot = set_.slot(place), t = set_.output(place);
+    const View h = curvature_.is_coupled() ? View(own_curvature_).subspan(t * n, n) : curvature_.of(t);
+    const WeightedSums sums = set_.columns().sums(slot, h);
+    const Span link = Span(links_).subspan(place * link_size(), link_size());
+    if (!link.empty()) {
+      if (curvature_.is_coupled()) {
+        set_.columns().map(as_const_block(coupling_by_row_, n),
+                           {slot, curvature_.coupling(t).data()}, link);
+        scale(-1, link);
+      }
+      link[t] = sums.first;
+      curvature_.whiten(link);
+    }
+    diagonal_.push_back(std::max(sums.second - dot(link, link), 64 * kEpsilon * sums.second));
+  }
+}
+
+void Hessian::keep(IndexView places) {
+  places = places_below(places, ssize(diagonal_));
+  diagonal_ = take(diagonal_, places);
+  for (Index i = 0; i < ssize(places); ++i) {
+    if (places[i] != i) copy(link(places[i]), Span(links_).subspan(i * link_size()));
+  }
+  links_.resize(ssize(places) * link_size());
+}
+
+void Hessian::add_within_output(Index output, IndexView rows, IndexView columns, Block out) const {
+  const double uniform = curvature_.uniform();
+  std::vector<WeightedColumn> left, right;
+  for (const Index place : rows) left.push_back({set_.slot(place)});
+  for (const Index place : columns) {
+    right.push_back({set_.slot(place), uniform > 0 ? nullptr : curvature_.of(output).data()});
+  }
+  set_.columns().add_gram(uniform > 0 ? uniform : 1, left, right, out);
+}
+
+void Hessian::entries(IndexView rows, IndexView columns, Block out) const {
+  fill(out, 0);
+  if (curvature_.outputs() == 1) {
+    add_within_output(0, rows, columns, out);
+  } else {
+    std::vector<Indices> in_rows(curvature_.outputs()), in_columns(curvature_.outputs());
+    for (Index i = 0; i < ssize(rows); ++i) in_rows[set_.output(rows[i])].push_back(i);
+    for (Index j = 0; j < ssize(columns); ++j) in_columns[set_.output(columns[j])].push_back(j);
+    for (Index t = 0; t < curvature_.outputs(); ++t) {
+      if (in_rows[t].empty() || in_columns[t].empty()) continue;
+      Matrix own(ssize(in_rows[t]), ssize(in_columns[t]));
+      fill(own.all(), 0);
+      add_within_output(t, take(rows, in_rows[t]), take(columns, in_columns[t]), own.all());
+      for (Index j = 0; j < own.columns(); ++j) {
+        put(own.column(j), in_rows[t], out.column(in_columns[t][j]));
+      }
+    }
+  }
+  if (curvature_.is_coupled()) {
+    const auto coupled = [&](IndexView places) {
+      std::vector<WeightedColumn> list;
+      for (const Index place : places) {
+        list.push_back({set_.slot(place), curvature_.coupling(set_.output(place)).data()});
+      }
+      return list;
+    };
+    set_.columns().add_gram(-1, coupled(rows), coupled(columns), out);
+  }
+  if (link_size() == 0 || rows.empty() || columns.empty()) return;
+  Matrix row_links(ssize(rows), link_size());
+  for (Index i = 0; i < ssize(rows); ++i) {
+    for (Index t = 0; t < link_size(); ++t) row_links(i, t) = link(rows[i])[t];
+  }
+  const Indices all = index_range(0, link_size());
+  Vector factors(link_size());
+  for (Index j = 0; j < ssize(columns); ++j) {
+    std::ranges::transform(link(columns[j]), factors.begin(), std::negate());
+    combine_columns(row_links.all(), all, factors, out.column(j));
+  }
+}
+
+}  // namespace structsparse

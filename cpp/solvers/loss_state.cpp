@@ -1,0 +1,62 @@
+#include "solvers/loss_state.hpp"
+
+#include "base/interrupt.hpp"
+
+namespace structsparse {
+
+LossState::LossState(const Problem& problem)
+    : problem_(problem),
+      product_(problem.rows() * problem.outputs(), 0.0),
+      intercepts_(problem.outputs(), 0.0),
+      predictor_(product_.size()),
+      residual_(product_.size()),
+      h_(product_.size()),
+      curvature_(problem) {
+  for (Index t = 0; t < problem.outputs() && problem.has_intercept; ++t) {
+    intercepts_[t] = problem.loss->constant_predictor(t);
+    if (problem.offset.empty()) continue;
+    intercepts_[t] -=
+        dot(problem.loss->weights(), as_const_block(problem.offset, problem.outputs()).column(t));
+  }
+  evaluate();
+}
+
+void LossState::move_to(View product, View intercepts) {
+  copy(product, product_);
+  copy(intercepts, intercepts_);
+  evaluate();
+}
+
+void LossState::evaluate() {
+  const Index n = problem_.rows();
+  for (Index t = 0; t < problem_.outputs(); ++t) {
+    const double intercept = intercepts_[t];
+    for (Index i = t * n; i < (t + 1) * n; ++i) predictor_[i] = product_[i] + intercept;
+  }
+  add(1, problem_.offset, predictor_);
+  value_ = problem_.loss->evaluate(predictor_, damping, residual_, h_);
+  if (!std::isfinite(value_)) value_ = kInfinity;
+  if (!problem_.loss->is_quadratic() || curvature_.values().empty()) curvature_.assign(h_);
+
+  Vector slopes(problem_.outputs());
+  for (Index t = 0; t < ssize(slopes); ++t) slopes[t] = sum(View(residual_).subspan(t * n, n));
+  intercept_step_ = curvature_.center(residual_);
+  intercept_gain_ = dot(slopes, intercept_step_) / 2;
+}
+
+void LossState::optimize_intercepts() {
+  for (int round = 0; round < 1000 && intercept_gain_ > 1e-3 * kEpsilon * value_; ++round) {
+    poll_interrupt();
+    const Vector start = intercepts_, step = intercept_step_;
+    const double before = value_, gain = intercept_gain_;
+    for (double length = 1;; length /= 2) {
+      intercepts_ = start;
+      add(length, step, intercepts_);
+      evaluate();
+      if (value_ <= before * (1 + 4 * kEpsilon) || intercepts_ == start) break;
+    }
+    if (value_ >= before && intercept_gain_ >= gain) return;
+  }
+}
+
+}  // namespace structsparse

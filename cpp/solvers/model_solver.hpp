@@ -1,0 +1,81 @@
+#pragma once
+
+#include "solvers/column_quadratic.hpp"
+#include "solvers/fista.hpp"
+#include "solvers/gram_quadratic.hpp"
+#include "solvers/newton.hpp"
+#include "solvers/sample_space.hpp"
+
+namespace structsparse {
+
+/// Minimises the loss's quadratic model plus the penalty on a working set.
+///
+/// It picks the method that a count of operations makes cheapest, and picks again when sweeps prove
+/// slower than expected. The count involves no clock, so results repeat.
+class ModelSolver {
+ public:
+  enum class Method { column_sweeps, gram_sweeps, gram_newton, sample_space };
+
+  /// The point at which the model was taken.
+  struct Anchor {
+    /// Centred.
+    View residual;
+    /// Xᵀresidual, computed when first asked for.
+    std::function<View()> descents;
+  };
+
+  explicit ModelSolver(const WorkingSet& set);
+
+  /// Call after the set has changed.
+  void set_penalty(const Penalty& penalty);
+  /// Call before `WorkingSet::keep`.
+  void keep(IndexView places);
+  /// Replaces the model's curvature.
+  void refresh(const Curvature& curvature);
+  View diagonal();
+
+  /// Picks the method for a new alpha, of about `fits_left` still to come.
+  void prepare(View w, Index fits_left);
+  Method method() const { return method_; }
+  bool uses_gram() const { return method_ == Method::gram_sweeps || method_ == Method::gram_newton; }
+  /// The time to recompute what `refresh` throws away.
+  double refresh_cost() const;
+
+  /// Moves `w` from the anchor until the gap is below `target`, or progress stops.
+  void minimize(const GapEstimate& gap, double target, const Anchor& anchor, Span w);
+  /// The model's negative gradient after `minimize`, or nothing if the method did not find it.
+  View descents() const { return descents_; }
+
+ private:
+  enum class Outcome { solved, switched, stalled };
+
+  /// True if the method has changed.
+  bool choose_method(View w);
+  double gram_cost(Index stored) const;
+  bool is_solved(Quadratic& model, const GapEstimate& gap, double target, View w);
+  /// Counts sweeps, and reconsiders the method when they exceed what was expected.
+  bool count_sweeps(double sweeps, View w);
+  Outcome run_sweeps(Quadratic& model, const GapEstimate& gap, double target, Span w);
+  Outcome run_newton(const GapEstimate& gap, double target, Span w);
+  Outcome run_fista(Quadratic& model, const GapEstimate& gap, double target, Span w);
+
+  const WorkingSet& set_;
+  const Penalty* penalty_ = nullptr;
+  std::unique_ptr<Sweeper> sweeper_;
+  Hessian hessian_;
+  GramQuadratic gram_;
+  ColumnQuadratic columns_;
+  Newton newton_;
+  SampleSpace sample_space_;
+  Fista fista_;
+
+  Method method_ = Method::column_sweeps;
+  Index fits_left_ = 1;
+  double sweeps_ = 0;  // at this alpha
+  double expected_sweeps_;
+  bool sample_space_failed_ = false;
+  double last_gap_ = 0;
+  Vector descents_;
+};
+
+}  // namespace structsparse

@@ -1,0 +1,210 @@
+#include "solvers/restricted_solver.hpp"
+
+#include "base/interrupt.hpp"
+#include "solvers/anderson.hpp"
+#include "solvers/tune.hpp"
+
+namespace structsparse {
+namespace {
+
+constexpr int kMaxNewtonSteps = 200;
+// The time to evaluate the loss in one row and output, in dense multiply-adds.
+constexpr double kEvaluationCost = 40;
+
+}  // namespace
+
+RestrictedSolver::RestrictedSolver(const Problem& problem)
+    : problem_(problem),
+      set_(problem),
+      state_(problem),
+      model_(set_),
+      product_(state_.product().size()) {
+  state_.optimize_intercepts();
+  model_.refresh(state_.curvature());
+  set_.add(problem.free_variables(1));
+  on_set_changed();
+}
+
+double RestrictedSolver::gross_predictor() {
+  const View diagonal = model_.diagonal();
+  double total = 0;
+  for (Index j = 0; j < set_.size(); ++j) total += std::abs(w_[j]) * std::sqrt(diagonal[j]);
+  return total;
+}
+
+void RestrictedSolver::on_set_changed() {
+  w_.resize(set_.size(), 0.0);
+  const PenaltyPointer restricted = problem_.penalty->restrict_to(set_.variables());
+  model_.set_penalty(*restricted);
+  penalty_ = restricted;
+  all_ = index_range(0, set_.size());
+  free_.clear();
+  for (const Index j : all_) {
+    if (penalty_->role(j) == Role::free) free_.push_back(j);
+  }
+}
+
+void RestrictedSolver::add(IndexView variables) {
+  if (set_.add(variables)) on_set_changed();
+}
+
+void RestrictedSolver::keep(IndexView places) {
+  model_.keep(places);
+  set_.keep(places);
+  w_ = take(w_, places);
+  descents_ = take(descents_, places_below(places, ssize(descents_)));
+  on_set_changed();
+}
+
+void RestrictedSolver::move_to(const Point& point) {
+  add(point.variables);
+  move_to(set_.spread(point), point.intercepts);
+}
+
+void RestrictedSolver::move_to(View w, View intercepts) {
+  copy(w, w_);
+  set_.multiply(w_, product_);
+  state_.move_to(product_, intercepts);
+  if (problem_.loss->is_quadratic()) state_.optimize_intercepts();
+  descents_.clear();
+}
+
+View RestrictedSolver::descents() {
+  const Index known = ssize(descents_);
+  descents_.resize(set_.size());
+  set_.correlate(IndexView(all_).subspan(known), state_.residual(), Span(descents_).subspan(known));
+  return descents_;
+}
+
+GapEstimate RestrictedSolver::gap_estimate(double alpha) {
+  return {*penalty_, alpha, std::max(state_.value(), 0.0), model_.diagonal(), alpha > 0 ? free_ : all_};
+}
+
+void RestrictedSolver::refresh_model() {
+  model_.refresh(state_.curvature());
+  staleness_cost_ = 0;
+}
+
+/// Moves to where a parabola in log alpha through the last solutions leads, if that is better.
+void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
+  if (past.size() < 2) return;
+  const auto distance = [&](Index i) { return std::log(past[i].alpha / alpha); };
+  const double lever = distance(0) / (distance(1) - distance(0));
+  if (!(lever > 0 && lever < 3)) return;
+  const bool bends = past.size() > 2 && distance(2) / distance(1) > 1.2 && TUNE("BEND", 1) > 0;
+  const auto predict = [&](double latest, double earlier, double earliest) {
+    const double line = latest + lever * (latest - earlier);
+    if (!bends || earlier * earliest <= 0) return line;
+    const double slope = (earlier - latest) / (distance(1) - distance(0));
+    const double older_slope = (earliest - earlier) / (distance(2) - distance(1));
+    return line + TUNE("BEND", 1) * distance(0) * distance(1) * (older_slope - slope) / (distance(2) - distance(0));
+  };
+  const Point &earlier = *past[1].point, &earliest = *past[bends ? 2 : 1].point;
+  const Vector start = w_, w1 = set_.spread(earlier), w2 = set_.spread(earliest);
+  const Vector start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
+  Vector guess(w_.size()), intercepts = start_intercepts;
+  for (Index j = 0; j < ssize(guess); ++j) guess[j] = w_[j] == 0 ? 0 : predict(w_[j], w1[j], w2[j]);
+  for (Index t = 0; t < ssize(intercepts); ++t) {
+    intercepts[t] = predict(intercepts[t], earlier.intercepts[t], earliest.intercepts[t]);
+  }
+  penalty_->confine(w_, guess);
+  const double before = objective(alpha);
+  move_to(guess, intercepts);
+  if (model_.method() == ModelSolver::Method::sample_space && TUNE("SSPRED", 1) > 0 && problem_.loss->is_quadratic()) return;
+  if (!(objective(alpha) - state_.intercept_gain() <= before)) { STAT("bad_prediction", 1); move_to(start, start_intercepts); }
+}
+
+double RestrictedSolver::search_line(double alpha, View goal, int halvings) {
+  const Vector start = w_, start_product(state_.product().begin(), state_.product().end());
+  const Vector start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
+  const double before = objective(alpha);
+  Vector change(start_product.size()), response(change.size());
+  set_.multiply(goal, change);
+  structsparse::add(-1, start_product, change);
+  // The intercepts take their own Newton step, less what the change in w does for them.
+  state_.curvature().multiply(change, response);
+  Vector intercept_change(state_.intercept_step().begin(), state_.intercept_step().end());
+  structsparse::add(-1, state_.curvature().center(response), intercept_change);
+  const double promise = std::min(
+      alpha * penalty_->value(goal) + state_.value() - before - dot(change, state_.residual()), 0.0);
+  const double rounding = 32 * kEpsilon * (std::abs(before) + problem_.loss->cancellation());
+
+  const auto move = [&](double length) {
+    for (Index j = 0; j < ssize(w_); ++j) w_[j] = start[j] + length * (goal[j] - start[j]);
+    Vector intercepts = start_intercepts;
+    structsparse::add(length, intercept_change, intercepts);
+    product_ = start_product;
+    structsparse::add(length, change, product_);
+    state_.move_to(product_, intercepts);
+  };
+  for (double length = 1; halvings-- >= 0; length /= 2) {
+    poll_interrupt();
+    move(length);
+    if (objective(alpha) <= before + 0.01 * length * promise + rounding) {
+      descents_.clear();
+      return length;
+    }
+  }
+  w_ = start;
+  state_.move_to(start_product, start_intercepts);
+  return 0;
+}
+
+/// A stored Hessian is kept until the extra steps that it causes have cost as much as a new one.
+/// Meanwhile, extrapolation makes up for some of its error.
+void RestrictedSolver::take_newton_steps(double alpha, double target) {
+  Anderson anderson(4);
+  double last_gap = kInfinity;
+  bool must_refresh = false;
+  for (int step = 0; step < kMaxNewtonSteps; ++step) {
+    const double gap = gap_estimate(alpha)(w_, descents()) + state_.intercept_gain();
+    if (gap <= target) return;
+    STAT("glm_steps", 1);
+    if (step >= 2) {
+      staleness_cost_ += 2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
+    }
+    const bool is_fresh = must_refresh || model_.refresh_cost() < 3e4 || (step >= 2 && gap > 0.7 * last_gap) ||
+                          staleness_cost_ >= TUNE("STALE", 0.7) * model_.refresh_cost();
+    if (is_fresh) {
+      refresh_model();
+      anderson.clear();
+    }
+    last_gap = gap;
+
+    Vector goal = w_, guess(w_.size());
+    const double model_target = std::max(target / 2, gap * (model_.uses_gram() ? 1e-2 : TUNE("FORCE", 0.03)));
+    model_.minimize(gap_estimate(alpha), model_target,
+                    {state_.residual(), [this] { return descents(); }}, goal);
+    anderson.record(w_, goal, model_.diagonal());
+    if (TUNE("AA", 1) > 0 && anderson.extrapolate(guess)) {
+      penalty_->confine(goal, guess);
+      if (search_line(alpha, guess, 0) > 0) continue;
+      STAT("glm_aa_no", 1);
+      anderson.clear();
+    }
+    const double length = search_line(alpha, goal, is_fresh ? 120 : 2);
+    if (length == 0 && is_fresh) return;
+    must_refresh = length < 1;
+    if (must_refresh) STAT("backtrack", 1);
+    if (is_fresh) state_.damping = std::clamp(state_.damping * (length < 1 ? 4 : 0.25), 1e-6, 1.0);
+  }
+}
+
+void RestrictedSolver::minimize(double alpha, double target, std::span<const Past> past,
+                                Index fits_left) {
+  model_.prepare(w_, fits_left);
+  if (!problem_.loss->is_quadratic()) {
+    extrapolate(alpha, past);
+    take_newton_steps(alpha, target);
+    return;
+  }
+  // A Newton step from the last solution is itself the best prediction.
+  if (model_.method() != ModelSolver::Method::gram_newton) extrapolate(alpha, past);
+  Vector goal = w_;
+  model_.minimize(gap_estimate(alpha), target, {state_.residual(), [this] { return descents(); }},
+                  goal);
+  move_to(goal, Vector(state_.intercepts().begin(), state_.intercepts().end()));
+  descents_.assign(model_.descents().begin(), model_.descents().end());
+}
+
+}  // namespace structsparse

@@ -1,0 +1,69 @@
+"""Checks of parameters, with errors that name them."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import numpy as np
+
+from ._typing import Floats
+
+
+def real(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    if type(value) is not float and (not isinstance(value, Real) or isinstance(value, bool)):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not (low <= number <= high and math.isfinite(number)):
+        bounds = f"finite and at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return number
+
+
+def positive(name: str, value: object, high: float = math.inf) -> float:
+    number = real(name, value, 0, high)
+    if number == 0:
+        raise ValueError(f"{name} must be above 0")
+    return number
+
+
+def integer(name: str, value: object, low: int = 1) -> int:
+    """An integer of at least `low`, capped where the core's integers end."""
+    if type(value) is not int and (not isinstance(value, Integral) or isinstance(value, bool)):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = int(value)
+    if number < low:
+        raise ValueError(f"{name} must be at least {low}, not {value}")
+    return number if number < 2**62 else 2**62
+
+
+def flag(name: str, value: object) -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
+def option(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def numbers(name: str, values: object) -> Floats:
+    """A float64 array of any shape, which may hold NaN. It shares memory with `values` if it can."""
+    if type(values) is np.ndarray and values.dtype == float and values.flags.aligned:
+        return values
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO" or np.ma.is_masked(values):
+            raise TypeError(f"got {'masked values' if np.ma.is_masked(values) else array.dtype}")
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from None
+
+
+def finite_numbers(name: str, values: object) -> Floats:
+    array = numbers(name, values)
+    if not np.isfinite(array).all():
+        raise ValueError(f"Input {name} contains NaN or infinity")
+    return array

@@ -1,0 +1,75 @@
+"""From a user's X to the core's view of it, without a copy where the layout allows."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+from sklearn.utils.validation import check_array, validate_data
+
+from . import _core
+from ._typing import Floats, MatrixLike
+
+
+def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) -> MatrixLike:
+    """X as a float array, a CSR or CSC matrix, or an operator.
+
+    Records the feature names on `estimator`, or checks them against it. When fitting, the search
+    for NaN is left to the core, whose first pass over X finds it for free.
+    """
+    is_operator = isinstance(X, LinearOperator)
+    checked = X
+    if is_operator:
+        if np.issubdtype(X.dtype, np.complexfloating):
+            raise ValueError("X is a complex operator: stack its real and imaginary parts")
+    elif np.ma.is_masked(X):
+        raise ValueError("X has masked values: fill or impute them")
+    elif not (fitting and _is_float_matrix(X)):
+        checked = check_array(
+            X,
+            accept_sparse=("csr", "csc"),
+            dtype=(np.float64, np.float32),
+            ensure_all_finite=not fitting,
+            input_name="X",
+            estimator=estimator,
+        )
+    if estimator is not None:
+        validate_data(estimator, X, skip_check_array=True, reset=fitting)
+    return checked
+
+
+def _is_float_matrix(X: MatrixLike) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (float, np.float32)
+
+
+def make_storage(X: MatrixLike) -> _core.Storage:
+    """The core's view of a checked matrix."""
+    if isinstance(X, LinearOperator):
+        return _core.operator_storage(X.matmat, X.rmatmat, *X.shape)
+    if not sparse.issparse(X):
+        has_lines = X.flags.aligned and X.itemsize in X.strides
+        return _core.dense_storage(X if has_lines else np.array(X, order="C"))
+    matrix: Any = X
+    index_type = np.result_type(matrix.indptr, matrix.indices, np.int32)
+    storage = _core.sparse_storage(
+        np.ascontiguousarray(matrix.indptr, index_type),
+        np.ascontiguousarray(matrix.indices, index_type),
+        np.ascontiguousarray(matrix.data),
+        matrix.shape[0],
+        matrix.shape[1],
+        matrix.format == "csr",
+    )
+    if storage is not None:
+        return storage
+    summed = matrix.astype(np.float64, copy=True)
+    summed.sum_duplicates()
+    return make_storage(summed)
+
+
+def multiply(X: MatrixLike, coefficients: Floats) -> Floats:
+    """X @ coefficients.T for a checked matrix, in double precision."""
+    if isinstance(X, np.ndarray):
+        used = np.flatnonzero(coefficients.any(axis=0))
+        if used.size < X.shape[1] // 8:
+            X, coefficients = X[:, used], coefficients[:, used]
+    return np.asarray(X @ coefficients.T)

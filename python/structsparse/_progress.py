@@ -1,0 +1,35 @@
+"""The progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    #: Counts fits that have been done, from any thread.
+    advance: Callable[[int], object]
+    #: Counts fits that are still to come.
+    expect: Callable[[int], object]
+
+
+SILENT = Progress(lambda count: None, lambda count: None)
+
+
+@contextmanager
+def progress_bar(verbose: object, description: str) -> Iterator[Progress]:
+    if not verbose:
+        yield SILENT
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=0, desc=description, unit="fit") as bar:
+
+        def advance(count: int) -> None:
+            with bar.get_lock():
+                bar.update(count)
+
+        def expect(count: int) -> None:
+            bar.total += count
+
+        yield Progress(advance, expect)

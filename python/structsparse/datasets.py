@@ -1,0 +1,44 @@
+"""Generators of the synthetic problems in the literature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._checks import integer, real
+from ._typing import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class SyntheticProblem:
+    """A sample of y = X·coef + noise, with the population covariance of X's rows."""
+
+    X: Floats
+    y: Floats
+    coef: Floats
+    covariance: Floats
+
+    def excess_error(self, coef: Floats) -> Floats:
+        """The expected squared error above the noise, of one vector or of each row."""
+        difference = coef - self.coef
+        return np.asarray(((difference @ self.covariance) * difference).sum(axis=-1))
+
+
+def make_correlated_blocks(
+    n_samples: int = 450,
+    spread: float = 0.1,
+    random_state: int | np.random.Generator | None = None,
+) -> SyntheticProblem:
+    """The problem of Argyriou, Foygel and Srebro (2012), as recalled rather than read from them.
+
+    Of 40 features, the first 15 have coefficient 3. They form three blocks of five, each a standard
+    normal factor plus noise of standard deviation `spread`. The other features, and the noise in y,
+    are independent and standard normal.
+    """
+    n_samples, spread = integer("n_samples", n_samples), real("spread", spread)
+    rng = np.random.default_rng(random_state)
+    X = rng.standard_normal((n_samples, 40))
+    X[:, :15] = np.repeat(rng.standard_normal((n_samples, 3)), 5, axis=1) + spread * X[:, :15]
+    coef = np.repeat([3.0, 0.0], [15, 25])
+    covariance = np.eye(40)
+    covariance[:15, :15] = np.kron(np.eye(3), np.ones((5, 5))) + spread**2 * np.eye(15)
+    return SyntheticProblem(X, X @ coef + rng.standard_normal(n_samples), coef, covariance)

@@ -1,0 +1,140 @@
+"""What the linear estimators share: fitting at a given alpha, and the linear predictor."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _core
+from .._checks import flag, option, real
+from .._matrix import check_matrix, multiply
+from .._progress import progress_bar
+from .._threads import serial_blas
+from .._typing import Floats, MatrixLike
+from ..penalties import Penalty
+from ..penalties.base import Binding
+from .huber import with_delta
+from .problem import Problem, Settings, check_offset, make_problem
+from .solver import DEFAULT_ALPHA_SHARE, Solver, coefficients, intercepts, shortfalls, warn_about
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LinearModel(BaseEstimator):
+    fit_intercept: bool = True
+    standardize: bool = False
+    tol: float = 1e-6
+    max_iter: int | None = None
+    solver: str = "auto"
+    warm_start: bool = False
+    verbose: bool = False
+
+    _losses: ClassVar[tuple[str, ...]]
+    _classifies: ClassVar[bool]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _fit_atomically(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None, offset: ArrayLike | None, **extra: Any) -> Self:
+        """Fits a copy, so that an error or an interrupt leaves this estimator as it was."""
+        model = copy.copy(self)
+        settings = Settings.check(self.tol, self.max_iter, self.solver)
+        X = check_matrix(X, model)
+        problem = make_problem(
+            X,
+            y,
+            loss=option("loss", self.loss, self._losses),
+            classify=self._classifies,
+            sample_weight=sample_weight,
+            offset=offset,
+            fit_intercept=self.fit_intercept,
+            standardize=self.standardize,
+            feature_names=getattr(model, "feature_names_in_", None),
+            class_weight=getattr(self, "class_weight", None),
+        )
+        with serial_blas:
+            model._fit(with_delta(problem, getattr(self, "delta", None)), settings, y, **extra)
+        self.__dict__ = model.__dict__
+        return self
+
+    def _previous_point(self, problem: Problem, binding: Binding) -> _core.Point | None:
+        """The last fit, if `warm_start` is on and it has the shape of this one."""
+        if not flag("warm_start", self.warm_start) or not hasattr(self, "coef_"):
+            return None
+        shape = problem.layout.outputs, problem.layout.n_features
+        if np.atleast_2d(self.coef_).shape != shape:
+            return None
+        values = np.ravel(self.coef_)
+        support = np.flatnonzero(values)
+        return _core.Point(support, values[support], np.ravel(self.intercept_))
+
+    def _fit_alpha(
+        self, solver: Solver, penalty: Penalty, alpha: float, start: _core.Point | None
+    ) -> None:
+        if start is not None:
+            solver.core.start_from(start, alpha)
+        alphas = np.array([alpha])
+        [fit] = solver.core.solve(alphas)
+        warn_about(shortfalls([fit], alphas))
+        self._set_point(fit.point, solver.problem, solver.binding)
+        self.penalty_ = copy.copy(penalty)
+        self.alpha_ = alpha
+        self.dual_gap_ = fit.gap
+        self.n_iter_ = fit.rounds
+
+    def _set_point(self, point: _core.Point, problem: Problem, binding: Binding) -> None:
+        self.coef_: Any = coefficients(point, problem, binding)
+        self.intercept_: Any = intercepts(point, problem)
+        self._describe(problem)
+
+    def _linear_predictor(self, X: MatrixLike, offset: ArrayLike | None) -> Floats:
+        """offset + Xw + b, with one column for each output."""
+        check_is_fitted(self, "coef_")
+        X = check_matrix(X, self, fitting=False)
+        predictor: Floats = multiply(X, np.atleast_2d(self.coef_)) + self.intercept_
+        offset = getattr(self, "_held_out_offset", None) if offset is None else offset
+        if offset is not None:
+            predictor += check_offset(offset, *predictor.shape)
+        return predictor
+
+
+class FixedAlpha(LinearModel):
+    alpha: float | None
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """Fits the model.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or LinearOperator of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), default=None
+            Integer weights act as repeated rows.
+        offset : array of shape (n_samples,) or (n_samples, n_classes), default=None
+            A known part of the linear predictor, such as the logarithm of an exposure.
+        """
+        return self._fit_atomically(X, y, sample_weight, offset)
+
+    def _fit(self, problem: Problem, settings: Settings, y: ArrayLike) -> None:
+        penalty = self._penalty()
+        binding = penalty._bind(problem.layout)
+        alpha = None if self.alpha is None else real("alpha", self.alpha)
+        with progress_bar(self.verbose, type(self).__name__) as progress:
+            progress.expect(1)
+            solver = Solver(problem, binding, settings)
+            if alpha is None:
+                alpha = DEFAULT_ALPHA_SHARE * solver.reference_alpha()
+            self._fit_alpha(solver, penalty, alpha, self._previous_point(problem, binding))
+            progress.advance(1)

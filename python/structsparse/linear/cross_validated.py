@@ -1,0 +1,125 @@
+"""What the cross-validated estimators share."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+from scipy.sparse import eye_array
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+
+from .. import _core
+from .._checks import flag, positive
+from .._progress import progress_bar
+from .._typing import Integers, MatrixLike
+from ..penalties import L1, ElasticNet, Penalty
+from ..penalties.base import Binding
+from ..penalties.elastic_net import UnsetRatio
+from .base import LinearModel
+from .folds import Fold, make_folds
+from .problem import Problem, Settings
+from .search import Scorer, Search, negative_loss, select, tabulate
+from .solver import Solver, check_alphas
+
+#: The ridge terms that an elastic net searches, as multiples of the loss's curvature at alpha_max.
+RIDGE_SHARES = (0.03, 0.3, 3.0, 30.0)
+#: On smaller data, a pass over X is shorter than the hand-over between Python threads.
+LEAST_PARALLEL_COST = 5e3
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CrossValidated(LinearModel):
+    eps: float | None = None
+    cv: Any = None
+    scoring: Any = None
+    one_standard_error: bool = False
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Chooses the penalty and alpha by cross-validation, and fits all the rows with them.
+
+        `groups` labels the rows that must stay in one fold. The other parameters are those of
+        `SparseRegressor.fit`; weights and offsets apply to the held-out scores too.
+        """
+        return self._fit_atomically(X, y, sample_weight, offset, groups=groups)
+
+    def _fit(
+        self, problem: Problem, settings: Settings, y: ArrayLike, groups: ArrayLike | None
+    ) -> None:
+        alphas = check_alphas(self.alphas)
+        eps = None if self.eps is None else positive("eps", self.eps, 1)
+        one_standard_error = flag("one_standard_error", self.one_standard_error)
+        penalties = self._penalties(problem)
+        if isinstance(alphas, int):
+            penalties = [each for given in penalties for each in _vary(given, problem, settings)]
+        folds = make_folds(self.cv, problem, y, groups)
+        scorer = negative_loss if self.scoring is None else self._scorer(y)
+        # An operator is the user's code, which need not be safe to call from two threads.
+        is_serial = isinstance(problem.X, LinearOperator) or problem.storage.cost < LEAST_PARALLEL_COST
+        with progress_bar(self.verbose, type(self).__name__) as progress:
+            threads = 1 if is_serial else _core.max_threads()
+            candidates = Search(problem, folds, settings, scorer, threads, progress).run(penalties, alphas, eps)
+
+        best, position = select(candidates, one_standard_error)
+        start = self._previous_point(problem, best.binding) or best.first_fold_points[position]
+        solver = Solver(problem, best.binding, settings)
+        self._fit_alpha(solver, best.penalty, float(best.alphas[position]), start)
+        self.alphas_ = best.alphas
+        self.cv_results_ = tabulate(candidates)
+        in_table = np.flatnonzero([each is best.penalty for each in self.cv_results_["penalty"]])
+        self.best_index_ = int(in_table[position])
+        self.best_score_ = float(best.means()[position])
+
+    def _scorer(self, y: ArrayLike) -> Scorer:
+        """Calls a scikit-learn scorer on a copy of this estimator for each point."""
+        if not (isinstance(self.scoring, str) or callable(self.scoring)):
+            raise TypeError(f"scoring must be a scorer or the name of one, not {self.scoring!r}")
+        score = check_scoring(self, self.scoring)
+
+        def scorer(fold: Fold, binding: Binding, points: Sequence[_core.Point]) -> list[float]:
+            test = fold.test()
+            rows = np.flatnonzero(test.weights)
+            X, weights = _take_rows(test.X, rows), test.weights[rows]
+            extra = {"sample_weight": weights} if np.ptp(weights) > 0 else {}
+            model = copy.copy(self)
+            vars(model).pop("feature_names_in_", None)
+            model._held_out_offset = test.offset.T[rows] if test.offset.size else None
+            scores = []
+            for point in points:
+                model._set_point(point, test, binding)
+                scores.append(float(score(model, X, np.ravel(y)[rows], **extra)))
+            return scores
+
+        return scorer
+
+
+def _take_rows(X: MatrixLike, rows: Integers) -> MatrixLike:
+    if isinstance(X, LinearOperator):
+        return aslinearoperator(eye_array(X.shape[0], format="csr")[rows]) @ X
+    return X[rows]
+
+
+def _vary(penalty: Penalty, problem: Problem, settings: Settings) -> list[Penalty]:
+    """The penalty, or for an elastic net with no `l1_ratio`, ratios that suit the data's units."""
+    if not (isinstance(penalty, ElasticNet) and isinstance(penalty.l1_ratio, UnsetRatio)):
+        return [penalty]
+    alpha_max, curvature = (
+        Solver(problem, each._bind(problem.layout), settings).reference_alpha()
+        for each in (L1(penalty.weights, penalty.positive), _with_ratio(penalty, 0.0))
+    )
+    return [_with_ratio(penalty, alpha_max / (alpha_max + share * curvature)) for share in RIDGE_SHARES]
+
+
+def _with_ratio(penalty: ElasticNet, l1_ratio: float) -> Penalty:
+    varied: Penalty = clone(penalty).set_params(l1_ratio=l1_ratio)
+    return varied

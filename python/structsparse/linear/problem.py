@@ -1,0 +1,210 @@
+"""A user's data and options, checked and encoded for the core."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+from .. import _core
+from .._checks import finite_numbers, flag, integer, option, real
+from .._matrix import make_storage
+from .._typing import Floats, MatrixLike
+from ..penalties import L1, Penalty
+from ..penalties.base import Binding, Layout
+
+REGRESSION_LOSSES = ("squared", "huber", "poisson")
+CLASSIFICATION_LOSSES = ("logistic", "multinomial", "squared")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """When a solver stops, and which one it is."""
+
+    tol: float
+    max_rounds: int
+    use_fista: bool
+
+    @classmethod
+    def check(cls, tol: object, max_iter: object, solver: object) -> "Settings":
+        use_fista = option("solver", solver, ("auto", "fista")) == "fista"
+        default_rounds = 20_000 if use_fista else 200
+        max_rounds = default_rounds if max_iter is None else integer("max_iter", max_iter)
+        return cls(real("tol", tol), max_rounds, use_fista)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Everything about a fit but its penalty and alpha."""
+
+    X: MatrixLike
+    storage: _core.Storage
+    layout: Layout
+    loss: str
+    #: One row for each output.
+    targets: Floats
+    weights: Floats
+    #: Shaped like `targets`, or empty.
+    offset: Floats
+    fit_intercept: bool
+    standardize: bool
+    #: The sorted class labels and each row's position among them, or None for regression.
+    classes: NDArray[Any] | None = None
+    labels: NDArray[np.intp] | None = None
+    delta: float = 1.0
+
+    def with_weights(self, weights: Floats) -> "Problem":
+        return replace(self, weights=weights)
+
+    def class_weights(self) -> Floats:
+        """The total weight of each class."""
+        assert self.classes is not None and self.labels is not None
+        return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
+
+    def spec(self, binding: Binding) -> _core.Spec:
+        return _core.Spec(
+            self.storage,
+            self.targets,
+            self.weights,
+            self.offset,
+            self.loss,
+            self.delta,
+            binding.native,
+            binding.features,
+            self.fit_intercept,
+            self.standardize,
+        )
+
+
+def check_penalty(penalty: object) -> Penalty:
+    if penalty is None:
+        return L1()
+    if not isinstance(penalty, Penalty):
+        raise TypeError(f"penalty must be an instance such as L1() or KSupport(5), not {penalty!r}")
+    return penalty
+
+
+def make_problem(
+    X: MatrixLike,
+    y: ArrayLike,
+    *,
+    loss: str,
+    classify: bool,
+    sample_weight: ArrayLike | None,
+    offset: ArrayLike | None,
+    fit_intercept: object,
+    standardize: object,
+    feature_names: NDArray[Any] | None,
+    class_weight: object = None,
+) -> Problem:
+    """`X` has passed `check_matrix`."""
+    n_samples, n_features = X.shape
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None")
+    if not (type(y) is np.ndarray and y.ndim == 1):
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_samples:
+        raise ValueError(f"X has {n_samples} rows but y has {len(y)}")
+    weights = check_sample_weight(sample_weight, n_samples)
+    if not weights.all() and (isinstance(X, np.ndarray) or hasattr(X, "nnz")):
+        assert_all_finite(X, input_name="X")  # the core skips the rows without weight
+
+    classes = labels = None
+    if classify:
+        classes, labels = _find_classes(y)
+        weights = weights * _class_factors(class_weight, classes, labels, weights)[labels]
+        loss, targets = _encode_classes(loss, labels, len(classes))
+    else:
+        targets = finite_numbers("y", y)[None, :]
+    problem = Problem(
+        X,
+        make_storage(X),
+        Layout(n_features, len(targets), feature_names),
+        loss,
+        targets,
+        weights,
+        np.empty(0) if offset is None else check_offset(offset, n_samples, len(targets)).T.copy(),
+        flag("fit_intercept", fit_intercept),
+        flag("standardize", standardize),
+        classes,
+        labels,
+    )
+    check_solvable(problem)
+    return problem
+
+
+def check_solvable(problem: Problem) -> None:
+    """Rejects targets whose best intercept is infinite."""
+    if problem.classes is not None:
+        for label in problem.classes[problem.class_weights() == 0].tolist():
+            raise ValueError(f"The class {label!r} has no weight: drop its rows or give it some")
+    elif problem.loss == "poisson":
+        if problem.targets.min() < 0:
+            raise ValueError(f"The Poisson loss needs y ≥ 0, but y has {problem.targets.min()}")
+        if problem.fit_intercept and not (problem.targets * problem.weights).any():
+            raise ValueError("The Poisson loss needs a positive count, but y is 0 in every row")
+
+
+def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_samples)
+    weights = finite_numbers("sample_weight", sample_weight)
+    if weights.ndim == 0:
+        weights = np.full(n_samples, weights)
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_samples} rows")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight must not be negative, but has {weights.min()}")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every sample")
+    return weights
+
+
+def check_offset(offset: ArrayLike, n_samples: int, outputs: int) -> Floats:
+    """The offset with one column for each output."""
+    values = finite_numbers("offset", offset)
+    expected = (n_samples, outputs) if outputs > 1 else (n_samples,)
+    if values.shape not in (expected, (n_samples, outputs)):
+        raise ValueError(f"offset must have shape {expected}, not {values.shape}")
+    return values.reshape(n_samples, outputs)
+
+
+def _find_classes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    if y.dtype.kind == "O" and any(label is None or (label == label) is not True for label in y.tolist() if not isinstance(label, np.generic)):
+        raise ValueError("Input y contains NaN or another missing label")
+    if y.dtype.kind == "f":
+        finite_numbers("y", y)
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}, but two are needed")
+    return classes, labels
+
+
+def _class_factors(
+    class_weight: object, classes: NDArray[Any], labels: NDArray[np.intp], weights: Floats
+) -> Floats:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, dict):
+        names = classes.tolist()
+        unknown = [label for label in class_weight if label not in names]
+        if unknown and any(label not in class_weight for label in names):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {names}")
+        return np.array([real("class_weight", class_weight.get(label, 1)) for label in names])
+    option("class_weight", class_weight, ("balanced",))
+    totals = np.bincount(labels, weights)
+    factors: Floats = totals.mean() / np.where(totals > 0, totals, 1)
+    return factors
+
+
+def _encode_classes(loss: str, labels: NDArray[np.intp], n_classes: int) -> tuple[str, Floats]:
+    """The core's loss and its targets. Two classes share one output, that of the greater."""
+    is_binary = n_classes == 2 and loss != "multinomial"
+    indicators = (labels == np.arange(1 if is_binary else 0, n_classes)[:, None]).astype(float)
+    if loss == "squared":
+        return loss, 2 * indicators - 1
+    return ("logistic" if is_binary else "multinomial"), indicators

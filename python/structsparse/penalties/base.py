@@ -1,0 +1,70 @@
+"""What all penalties share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+
+from .. import _core
+from .._checks import numbers, real
+from .._typing import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The coefficients of a model: `outputs` rows of `n_features`, with names if X has them."""
+
+    n_features: int
+    outputs: int = 1
+    feature_names: NDArray[Any] | None = None
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A penalty made ready for one layout."""
+
+    native: _core.Penalty
+    #: The column that each of an output's variables multiplies. Empty if they are the columns.
+    features: Integers = field(default_factory=lambda: np.empty(0, np.intp))
+
+
+class Penalty(BaseEstimator, ABC):
+    """A convex function Ω of the coefficients. It holds parameters and no fitted state.
+
+    Every method takes one vector, or a 2-D array with one vector per row.
+    """
+
+    def __call__(self, w: ArrayLike) -> float | Floats:
+        """Ω(w)."""
+        w = numbers("w", w)
+        return self._native(w).value(w)
+
+    def prox(self, v: ArrayLike, step: float = 1.0) -> Floats:
+        """The x that minimises ½‖x − v‖² + step·Ω(x)."""
+        v = numbers("v", v)
+        return self._native(v).prox(v, real("step", step))
+
+    @abstractmethod
+    def _native(self, like: Floats) -> _core.Penalty:
+        """Checks the parameters, and builds the core's penalty for vectors shaped like these."""
+
+    def _bind(self, layout: Layout) -> Binding:
+        """The penalty on each output's row of coefficients."""
+        native = self._native(np.empty(layout.n_features))
+        return Binding(native.repeat(layout.n_features, layout.outputs))
+
+
+class Norm(Penalty):
+    """A penalty that is a norm, or a function of one."""
+
+    def norm(self, w: ArrayLike) -> float | Floats:
+        """The norm of w."""
+        return self(w)
+
+    def dual_norm(self, u: ArrayLike) -> float | Floats:
+        """The largest uᵀw over the norm's unit ball. Infinite if u pulls on a free coefficient."""
+        u = numbers("u", u)
+        return self._native(u).dual_norm(u)

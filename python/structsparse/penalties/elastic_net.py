@@ -1,0 +1,99 @@
+"""The lasso and the elastic net."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._checks import flag, numbers, positive, real
+from .._typing import Floats
+from .base import Binding, Layout, Norm, Penalty
+
+
+class UnsetRatio(float):
+    """An `l1_ratio` that the user did not choose, so that cross-validation may."""
+
+
+class _Separable(Penalty):
+    weights: ArrayLike | None
+    positive: bool
+
+    def _ratio(self) -> float:
+        return 1.0
+
+    def _build(self, layout: Layout) -> _core.Penalty:
+        weights = np.empty(0)
+        if self.weights is not None:
+            weights = numbers("weights", _in_column_order(self.weights, layout))
+            if weights.shape != (layout.n_features,):
+                raise ValueError(
+                    f"weights must have one entry for each of the {layout.n_features} features, "
+                    f"but has shape {weights.shape}"
+                )
+            weights = np.tile(weights, layout.outputs)
+        return _core.ElasticNet(self._ratio(), weights, flag("positive", self.positive))
+
+    def _native(self, like: Floats) -> _core.Penalty:
+        return self._build(Layout(like.shape[-1] if like.ndim else 1))
+
+    def _bind(self, layout: Layout) -> Binding:
+        return Binding(self._build(layout))
+
+
+def _in_column_order(weights: Any, layout: Layout) -> Any:
+    """Weights in a dict, or in a Series indexed by name, follow the names of X's columns."""
+    if not hasattr(weights, "keys") or not any(isinstance(key, str) for key in dict(weights)):
+        return weights
+    if layout.feature_names is None:
+        if isinstance(weights, dict):
+            raise ValueError("weights names its features, so X must be a DataFrame")
+        return weights
+    unknown = set(weights.keys()).difference(layout.feature_names)
+    if unknown:
+        raise ValueError(f"weights names columns that X lacks: {sorted(map(str, unknown))[:5]}")
+    return [weights.get(name, 1.0) for name in layout.feature_names]
+
+
+@dataclass(eq=False, repr=False)
+class L1(_Separable, Norm):
+    """The lasso: Σ cⱼ·|wⱼ|.
+
+    Parameters
+    ----------
+    weights : array of shape (n_features,) or dict, default=None
+        The cⱼ, all 1 by default. 0 leaves a feature unpenalised and `inf` excludes it. With a
+        DataFrame, a dict or Series gives weights by column name, and other columns get 1.
+    positive : bool, default=False
+        Forbid negative coefficients.
+    """
+
+    weights: ArrayLike | None = None
+    positive: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class ElasticNet(_Separable):
+    """The elastic net: Σ cⱼ·(ρ·|wⱼ| + (1 − ρ)/2·wⱼ²).
+
+    Parameters
+    ----------
+    l1_ratio : float, default=0.5
+        ρ, from 0 (ridge) to 1 (lasso). The two terms have different units, so no one value suits
+        all data. If it is left out, cross-validation searches values that suit the data's scale.
+    weights, positive
+        As for `L1`.
+    """
+
+    l1_ratio: float = UnsetRatio(0.5)
+    weights: ArrayLike | None = None
+    positive: bool = False
+
+    def _ratio(self) -> float:
+        return real("l1_ratio", self.l1_ratio, 0, 1)
+
+
+def elastic_net_norm(w: ArrayLike, k: float) -> float | Floats:
+    """E(w) = max(‖w‖₂, ‖w‖₁/√k), which brackets the k-support norm N: E ≤ N < √2·E."""
+    return _core.elastic_net_norm(numbers("w", w), positive("k", k))
