@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from reference.losses import mean_loss
 from scipy import sparse
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from reference.losses import mean_loss  # noqa: E402
 
 PEERS = Path(__file__).parent / "peers"
 #: A run counts if its objective is this near the best, as a share of the null model's, everywhere.

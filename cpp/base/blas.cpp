@@ -17,7 +17,6 @@ constexpr Index kCholeskyPanel = 512;
 struct Table {
   void* dgemm;
   void* dsyrk;
-  void* dtrsv;
   void* dtrsm;
   void* dpotrf;
   void* dpstrf;
@@ -66,7 +65,7 @@ ConstBlock rows_of(ConstBlock a, Form form, Index first, Index last) {
 }  // namespace
 
 void load(const std::function<void*(const char*)>& find) {
-  table = {find("dgemm"),  find("dsyrk"),  find("dtrsv"), find("dtrsm"),
+  table = {find("dgemm"),  find("dsyrk"),  find("dtrsm"),
            find("dpotrf"), find("dpstrf"), find("dgesv"), find("dsyev")};
 }
 
@@ -94,10 +93,6 @@ void rank_update(double alpha, ConstBlock a, Form form, double beta, Block c) {
     call(table.dgemm, form, other, last - first, first, depth, alpha, band, stride(a), a.data,
          stride(a), beta, c.data + first, stride(c));
   });
-}
-
-void solve_triangular(ConstBlock lower, Form form, Span x) {
-  call(table.dtrsv, 'L', form, 'N', lower.rows, lower.data, stride(lower), x.data(), Index{1});
 }
 
 void divide_by_transpose(ConstBlock lower, Block b) {

@@ -20,9 +20,6 @@ void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form
 /// The lower triangle of c = alpha·op(a)·op(a)ᵀ + beta·c.
 void rank_update(double alpha, ConstBlock a, Form form, double beta, Block c);
 
-/// x = op(lower)⁻¹·x
-void solve_triangular(ConstBlock lower, Form form, Span x);
-
 /// b = b·lower⁻ᵀ
 void divide_by_transpose(ConstBlock lower, Block b);
 

@@ -7,6 +7,8 @@ namespace {
 
 // Above the rounding error of factoring a few thousand rows.
 constexpr double kFirstShift = 1e-12;
+// A downdate that leaves less of a pivot than this has cancelled half of its digits.
+constexpr double kLeastPivotShare = 1e-7;
 // Below this many rows, copying the triangle for a blocked solve costs more than it saves.
 constexpr Index kBlockedRows = 4;
 
@@ -30,7 +32,7 @@ void Cholesky::append(Index count, const RowWriter& write_rows) {
       scratch_.resize(old);
       for (Index i = 0; i < count; ++i) {
         for (Index j = 0; j < old; ++j) scratch_[j] = left(i, j);
-        blas::solve_triangular(leading, blas::Form::plain, scratch_);
+        simd::kernels().solve_lower(leading.data, leading.stride, old, scratch_.data());
         for (Index j = 0; j < old; ++j) left(i, j) = scratch_[j];
       }
     }
@@ -58,18 +60,30 @@ void Cholesky::remove(Index position) {
   copy(lower.column(position).subspan(position), Span(scratch_).subspan(position));
   for (Index j = position + 1; j < n; ++j) {
     const double inverse = 1 / std::sqrt(square(lower(j, j)) + square(scratch_[j]));
-    simd::kernels().rotate(lower(j, j) * inverse, scratch_[j] * inverse, &lower(j, j), &scratch_[j],
+    simd::kernels().rotate(lower(j, j) * inverse, scratch_[j] * inverse, 1, &lower(j, j), &scratch_[j],
                            &lower(j - 1, j - 1), n - j);
   }
   truncate(n - 1);
 }
 
+bool Cholesky::update(int sign, Span x) {
+  const Block lower = lower_.all();
+  for (Index j = 0; j < size(); ++j) {
+    const double pivot = square(lower(j, j)) + sign * square(x[j]);
+    if (!(pivot > kLeastPivotShare * square(lower(j, j)))) return false;
+    const double inverse = 1 / std::sqrt(pivot);
+    simd::kernels().rotate(lower(j, j) * inverse, x[j] * inverse, sign, &lower(j, j), &x[j],
+                           &lower(j, j), size() - j);
+  }
+  return true;
+}
+
 void Cholesky::solve_forward(Span x) const {
-  if (size() > 0) blas::solve_triangular(lower_.all(), blas::Form::plain, x);
+  simd::kernels().solve_lower(lower_.all().data, lower_.all().stride, size(), x.data());
 }
 
 void Cholesky::solve_backward(Span x) const {
-  if (size() > 0) blas::solve_triangular(lower_.all(), blas::Form::transposed, x);
+  simd::kernels().solve_lower_transposed(lower_.all().data, lower_.all().stride, size(), x.data());
 }
 
 }  // namespace structsparse

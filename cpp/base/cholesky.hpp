@@ -21,6 +21,9 @@ class Cholesky {
   void append(Index count, const RowWriter& write_rows);
   /// Costs (size − position)·size.
   void remove(Index position);
+  /// Adds sign·xxᵀ to the matrix, for a sign of ±1, and destroys x. Costs size².
+  /// False if that would lose too many digits: the factor is then spoilt.
+  bool update(int sign, Span x);
   /// Keeps the first `size` rows, for free.
   void truncate(Index size) { lower_.resize(size, size); }
 

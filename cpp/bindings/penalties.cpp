@@ -67,6 +67,13 @@ auto mapper(void (Kind::*function)(View, double, Span) const, const char* parame
   };
 }
 
+bool pulls_free_variable(const Penalty& penalty, View u) {
+  for (Index j = 0; j < penalty.size(); ++j) {
+    if (penalty.role(j) == Role::free && (penalty.is_nonnegative() ? u[j] > 0 : u[j] != 0)) return true;
+  }
+  return false;
+}
+
 template <class Kind>
 using Subclass = py::class_<Kind, Penalty, std::shared_ptr<Kind>>;
 
@@ -76,7 +83,12 @@ void bind_penalties(py::module_& module) {
   py::class_<Penalty, std::shared_ptr<Penalty>>(module, "Penalty")
       .def_property_readonly("degree", &Penalty::degree)
       .def("value", measurer(&Penalty::value))
-      .def("dual_norm", measurer(&Penalty::dual_norm))
+      .def("dual_norm",
+           [](const Penalty& self, const Doubles& vectors) {
+             return measure_each(vectors, self.size(), [&](View u) {
+               return pulls_free_variable(self, u) ? kInfinity : self.dual_norm(u);
+             });
+           })
       .def("prox", mapper(&Penalty::prox, "step"))
       .def("repeat", [](std::shared_ptr<Penalty> self, Index length, Index copies) {
         return std::const_pointer_cast<Penalty>(Sum::repeat(std::move(self), length, copies));

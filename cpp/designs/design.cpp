@@ -3,12 +3,12 @@
 #include "base/errors.hpp"
 
 namespace structsparse {
-namespace {
 
-// Solvers square the entries, and multiply such squares together.
-constexpr double kLargestEntry = 1e70;
-
-}  // namespace
+void require_moderate(const char* name, double size) {
+  constexpr double kLimit = 1e70;
+  require(size == 0 || (size >= 1 / kLimit && size <= kLimit), "The scale of ", name,
+          " is outside the limits of ", 1 / kLimit, " to ", kLimit, ": rescale it");
+}
 
 Design::Design(std::shared_ptr<const Storage> storage, View weights, bool center, bool standardize)
     : storage_(std::move(storage)) {
@@ -25,15 +25,18 @@ Design::Design(std::shared_ptr<const Storage> storage, View weights, bool center
 
   ColumnMoments moments = storage_->moments(reading_.rows, weights_, standardize);
   reading_.scales.assign(columns(), 1.0);
+  double largest = 0;
   for (Index j = 0; j < columns(); ++j) {
-    require(std::isfinite(moments.means[j]), "Input X contains NaN or infinity, in column ", j);
+    const double mean = moments.means[j];
+    require(std::isfinite(mean), "Input X contains NaN or infinity, in column ", j);
     const double spread = moments.variances.empty() ? 0 : std::sqrt(moments.variances[j]);
-    require(std::abs(moments.means[j]) + spread <= kLargestEntry, "Column ", j,
-            " of X has values beyond the limit of ", kLargestEntry, ": rescale it");
-    if (!standardize) continue;
-    const double unit = spread > 0 ? spread : std::abs(moments.means[j]);
-    if (unit > 0) reading_.scales[j] = 1 / unit;
+    const double size = std::abs(mean) + spread;
+    largest = std::isnan(size) ? kInfinity : std::max(largest, size);
+    if (!standardize || size == 0) continue;
+    require_moderate("a column of X", size);
+    reading_.scales[j] = 1 / (spread > 0 ? spread : size);
   }
+  require_moderate("X", largest);
   reading_.centers = center ? std::move(moments.centers) : Vector(columns(), 0.0);
   reading_.is_centered = count_nonzero(reading_.centers) > 0;
 }

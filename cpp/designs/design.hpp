@@ -4,6 +4,9 @@
 
 namespace structsparse {
 
+/// Solvers multiply squares of X by squares of y, so they reject data of an extreme size.
+void require_moderate(const char* name, double size);
+
 /// A stored matrix as a solver sees it: without its rows of zero weight, and standardised.
 ///
 /// Centring only protects precision, and some columns go without. Solvers must not rely on it.

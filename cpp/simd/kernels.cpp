@@ -2,6 +2,7 @@
 #include "simd/elementary_kernels.hpp"
 #include "simd/matrix_kernels.hpp"
 #include "simd/threshold_kernels.hpp"
+#include "simd/triangular_kernels.hpp"
 #include "simd/vector_kernels.hpp"
 
 namespace structsparse::simd {
@@ -14,6 +15,8 @@ const Kernels KERNEL_TABLE = {
     .add = add,
     .weighted_add = weighted_add,
     .rotate = rotate,
+    .solve_lower = solve_lower,
+    .solve_lower_transposed = solve_lower_transposed,
     .combine = product<Combine>,
     .dots = product<Dots>,
     .moments = moments,

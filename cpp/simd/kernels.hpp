@@ -47,8 +47,11 @@ struct Kernels {
   void (*add)(double a, const double* x, double* y, Index n);
   /// y += a·weights∘x
   void (*weighted_add)(double a, const double* x, const double* weights, double* y, Index n);
-  /// (out, y) = (c·x + s·y, c·y − s·x)
-  void (*rotate)(double c, double s, const double* x, double* y, double* out, Index n);
+  /// (out, y) = (c·x + sign·s·y, c·y − s·x). A sign of −1 is a hyperbolic rotation. `out` may be `x`.
+  void (*rotate)(double c, double s, double sign, const double* x, double* y, double* out, Index n);
+  /// x = L⁻¹x and x = L⁻ᵀx, for a column-major lower triangle.
+  void (*solve_lower)(const double* lower, Index stride, Index n, double* x);
+  void (*solve_lower_transposed)(const double* lower, Index stride, Index n, double* x);
 
   /// out[v][position] += Σ over lines of factors[v][line]·x
   void (*combine)(const Lines& lines, const double* factors, Index factor_stride, int vectors,

@@ -39,14 +39,5 @@ void weighted_add(double a, const double* x, const double* weights, double* y, I
   add_products(a, y, n, x, weights);
 }
 
-void rotate(double c, double s, const double* x, double* y, double* out, Index n) {
-#pragma omp simd
-  for (Index i = 0; i < n; ++i) {
-    const double first = x[i], second = y[i];
-    out[i] = c * first + s * second;
-    y[i] = c * second - s * first;
-  }
-}
-
 }  // namespace
 }  // namespace structsparse::simd

@@ -14,6 +14,8 @@ namespace structsparse {
 struct Evidence {
   double loss = 0;
   double penalty = 0;
+  /// The dual point is orthogonal to every column, so it serves any alpha.
+  bool is_unpenalized = false;
   Vector predictor;
   Vector dual;
 };
@@ -26,7 +28,15 @@ class Certifier {
   explicit Certifier(const Problem& problem);
 
   /// The dual point is the residual after a Newton step in the free variables, to first order.
-  Evidence collect(const LossState& state, const Point& point, double penalty_value, double alpha);
+  /// `as_unpenalized` treats all variables as free: alpha = 0 needs it, and so does an alpha below the
+  /// rounding error of the gradient.
+  Evidence collect(const LossState& state, const Point& point, double penalty_value, bool as_unpenalized);
+
+  /// Whether a certificate that ignores a penalty of this size could meet `allowed_gap`.
+  bool may_ignore(double penalty, double allowed_gap) const {
+    return penalty <= allowed_gap / 2 && problem_.variables() <= kMaxFreeVariables &&
+           problem_.design->columns() < problem_.rows();
+  }
 
   /// `correlations` is Xᵀ·evidence.dual, and `w` is the point with all its zeros.
   double gap(const Evidence& evidence, View correlations, View w, double alpha) const;
@@ -45,7 +55,7 @@ class Certifier {
                Vector& dual) const;
 
   const Problem& problem_;
-  // For alpha > 0 and for alpha = 0.
+  // Of the free variables, and of all.
   std::unique_ptr<Projection> projections_[2];
 };
 

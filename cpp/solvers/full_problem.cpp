@@ -33,7 +33,9 @@ double FullProblem::bend(View, View from_image, View to_image) {
 bool FullProblem::is_solved(View w, View image) {
   move_to(image);
   point_ = make_point(index_range(0, ssize(w)), w, state_.intercepts());
-  const Evidence evidence = certifier_.collect(state_, point_, problem_.penalty->value(w), alpha_);
+  const double penalty = problem_.penalty->value(w);
+  const bool as_unpenalized = alpha_ == 0 || (penalty > 0 && certifier_.may_ignore(alpha_ * penalty, allowed_gap_));
+  const Evidence evidence = certifier_.collect(state_, point_, penalty, as_unpenalized);
   Vector correlations(w.size());
   problem_.correlate(evidence.dual, correlations);
   gap_ = certifier_.gap(evidence, correlations, w, alpha_);

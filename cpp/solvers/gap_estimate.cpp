@@ -4,16 +4,26 @@ namespace structsparse {
 
 double GapEstimate::operator()(View w, View descents) const {
   // An error in a free variable disturbs every other gradient, so it counts to first order.
-  double gap = 0, alignment = dot(w, descents);
-  for (const Index j : free) {
+  const auto as_if_free = [&](Index j) {
     const bool is_blocked = penalty.is_nonnegative() && w[j] == 0 && descents[j] < 0;
-    alignment -= w[j] * descents[j];
-    if (diagonal[j] > 0 && !is_blocked) gap += std::abs(descents[j]) * std::sqrt(2 * loss / diagonal[j]);
+    return diagonal[j] > 0 && !is_blocked ? std::abs(descents[j]) * std::sqrt(2 * loss / diagonal[j]) : 0;
+  };
+  const double value = alpha * penalty.value(w);
+  double unpenalized_gap = kInfinity;
+  if (value <= negligible_penalty) {
+    unpenalized_gap = value;
+    for (Index j = 0; j < ssize(w); ++j) unpenalized_gap += as_if_free(j);
   }
-  if (alpha == 0) return gap;
+  if (alpha == 0) return unpenalized_gap;
+
+  double gap = value, alignment = dot(w, descents);
+  for (const Index j : free) {
+    alignment -= w[j] * descents[j];
+    gap += as_if_free(j);
+  }
   const auto [scale, conjugate] = penalty.conjugate(descents, alpha, w);
-  return gap + alpha * penalty.value(w) +
-         std::min(square(1 - scale) * loss - scale * alignment, conjugate - alignment);
+  gap += std::min(square(1 - scale) * loss - scale * alignment, conjugate - alignment);
+  return std::min(gap, unpenalized_gap);
 }
 
 }  // namespace structsparse

@@ -14,6 +14,8 @@ struct GapEstimate {
   View diagonal;
   /// The places of the unpenalised variables.
   IndexView free;
+  /// A penalty below this is ignored, if that gives the smaller gap.
+  double negligible_penalty;
 
   double operator()(View w, View descents) const;
 };

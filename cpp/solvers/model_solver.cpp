@@ -87,7 +87,7 @@ ModelSolver::ModelSolver(const WorkingSet& set)
       hessian_(set),
       gram_(hessian_),
       columns_(hessian_),
-      sample_space_(hessian_),
+      sample_system_(hessian_),
       expected_sweeps_(kFirstExpectedSweeps) {}
 
 void ModelSolver::set_penalty(const Penalty& penalty) {
@@ -96,7 +96,7 @@ void ModelSolver::set_penalty(const Penalty& penalty) {
 }
 
 void ModelSolver::keep(IndexView places) {
-  sample_space_.keep(places);
+  sample_system_.keep(places);
   newton_.keep(places, set_.size());
   gram_.keep(places);
   hessian_.keep(places);
@@ -107,6 +107,7 @@ void ModelSolver::refresh(const Curvature& curvature) {
   hessian_.freeze(curvature);
   gram_.forget();
   newton_.forget();
+  sample_system_.forget();
   if (sweeper_) sweeper_->forget();
 }
 
@@ -157,9 +158,9 @@ bool ModelSolver::choose_method(View w) {
                  factorings * std::pow(support, 3) / (6 * kCholeskySpeedup);
     }
   }
-  if (is_smooth && ridges > 0 && !has_many_terms && support > n && n <= kMaxMatrixSide / 2 &&
+  if (is_smooth && ridges > 0 && !has_many_terms && support > TUNE("SSN",1) * n && n <= kMaxMatrixSide / 2 &&
       problem.outputs() == 1 && !sample_space_failed_) {
-    const double products = sample_space_.is_ready() ? 0 : n * n * support / (2 * kGramSpeedup);
+    const double products = sample_system_.is_ready() ? 0 : n * n * support / (2 * kGramSpeedup);
     costs[3] = products / sharing +
                TUNE("SSCOST", 8) * (is_quadratic ? 1 : 2) * (std::pow(n, 3) / (6 * kCholeskySpeedup) + 4 * n * n + 3 * set_.cost());
   }
@@ -261,7 +262,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
     STAT(std::string("method") + char('0' + int(method_)), 1);
     descents_.clear();
     if (method_ == Method::sample_space) {
-      if (sample_space_.minimize(gap, target, origin, anchor.residual, w)) return;
+      if (minimize_in_sample_space(hessian_, sample_system_, gap, target, origin, anchor.residual, w)) return;
       sample_space_failed_ = true;
       choose_method(w);
       continue;

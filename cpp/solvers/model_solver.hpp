@@ -66,7 +66,7 @@ class ModelSolver {
   GramQuadratic gram_;
   ColumnQuadratic columns_;
   Newton newton_;
-  SampleSpace sample_space_;
+  SampleSystem sample_system_;
   Fista fista_;
 
   Method method_ = Method::column_sweeps;

@@ -57,9 +57,9 @@ double PathSolver::allowed_gap() {
   return std::max(options_.tolerance * null_objective_, kRoundingFloor * rounding);
 }
 
-Evidence PathSolver::collect(const Point& point, double alpha) {
+Evidence PathSolver::collect(const Point& point, bool as_unpenalized) {
   const RestrictedSolver& solver = engine_->solver;
-  return engine_->certifier.collect(solver.state(), point, solver.penalty_value(), alpha);
+  return engine_->certifier.collect(solver.state(), point, solver.penalty_value(), as_unpenalized);
 }
 
 template <class Use>
@@ -79,8 +79,8 @@ Vector PathSolver::scores_at(const Point& point, View correlations, double alpha
 }
 
 const PathSolver::Start& PathSolver::start(double alpha) {
-  if (!start_ || start_->is_unpenalized != (alpha == 0)) {
-    start_ = {alpha == 0, collect(engine_->solver.point(), alpha), Vector(problem_.variables())};
+  if (!start_ || start_->evidence.is_unpenalized != (alpha == 0)) {
+    start_ = {collect(engine_->solver.point(), alpha == 0), Vector(problem_.variables())};
     engine_->problem.correlate(start_->evidence.dual, start_->correlations);
   }
   return *start_;
@@ -198,8 +198,11 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   fits_done_ += !trial.point;
   current_ = index;
   trial.point = solver.point();
-  trial.evidence = collect(*trial.point, trial.alpha);
   trial.allowed_gap = allowed_gap();
+  // An alpha can be too small for the usual dual point, so retries alternate between the two kinds.
+  const bool tries_unpenalized = trial.loose_rounds % 2 == 1 &&
+      engine_->certifier.may_ignore(trial.alpha * solver.penalty_value(), trial.allowed_gap);
+  trial.evidence = collect(*trial.point, trial.alpha == 0 || tries_unpenalized);
 }
 
 void PathSolver::certify_batch() {
@@ -235,6 +238,7 @@ void PathSolver::certify_batch() {
       STAT("missed", 1);
     } else {
       STAT("loose", 1);
+      ++trial.loose_rounds;
       trial.strictness *= std::clamp(0.5 * trial.allowed_gap / trial.gap, 0.01, 0.3);
       trial.idle_rounds = trial.gap < 0.9 * last_gap ? 0 : trial.idle_rounds + 1;
     }

@@ -75,19 +75,20 @@ class PathSolver {
     /// The share of the allowed gap that the restricted solver aims for.
     double strictness = 0.5;
     Index rounds = 0;
+    /// Failures that no missing variable explains, and those of them that did not shrink the gap.
+    int loose_rounds = 0;
     int idle_rounds = 0;
   };
 
   /// The point that the solver stands at before any fit, after a pass over X.
   struct Start {
-    bool is_unpenalized;
     Evidence evidence;
     Vector correlations;
   };
 
   const Start& start(double alpha);
   double allowed_gap();
-  Evidence collect(const Point& point, double alpha);
+  Evidence collect(const Point& point, bool as_unpenalized);
   template <class Use>
   auto with_dense(const Point& point, Use use);
   Vector scores_at(const Point& point, View correlations, double alpha);

@@ -7,9 +7,6 @@
 namespace structsparse {
 namespace {
 
-// Objectives square the targets, and gaps multiply such squares with those of X.
-constexpr double kLargestTarget = 1e70;
-
 /// The listed rows of each run of `length` numbers.
 Vector take_rows(View runs, Index length, IndexView rows) {
   Vector taken;
@@ -71,8 +68,7 @@ Problem make_problem(const ProblemSpec& spec) {
           "y does not have one entry for each row of X");
   require(spec.offset.empty() || spec.offset.size() == spec.targets.size(),
           "offset does not have the shape of y");
-  require(max_magnitude(spec.targets) <= kLargestTarget, "y has values beyond the limit of ",
-          kLargestTarget, ": rescale it");
+  require_moderate("y", max_magnitude(spec.targets));
   for (const Index feature : spec.features) {
     require(feature >= 0 && feature < spec.storage->columns(), "Column ", feature, " is not in X");
   }

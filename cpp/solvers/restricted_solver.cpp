@@ -76,8 +76,8 @@ View RestrictedSolver::descents() {
   return descents_;
 }
 
-GapEstimate RestrictedSolver::gap_estimate(double alpha) {
-  return {*penalty_, alpha, std::max(state_.value(), 0.0), model_.diagonal(), alpha > 0 ? free_ : all_};
+GapEstimate RestrictedSolver::gap_estimate(double alpha, double target) {
+  return {*penalty_, alpha, std::max(state_.value(), 0.0), model_.diagonal(), free_, target / 2};
 }
 
 void RestrictedSolver::refresh_model() {
@@ -157,7 +157,11 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
   double last_gap = kInfinity;
   bool must_refresh = false;
   for (int step = 0; step < kMaxNewtonSteps; ++step) {
-    const double gap = gap_estimate(alpha)(w_, descents()) + state_.intercept_gain();
+    double gap = gap_estimate(alpha, target)(w_, descents()) + state_.intercept_gain();
+    // The intercepts' step can push the dual point out of a bounded domain.
+    if (const double scale = problem_.loss->largest_scale(state_.residual()); scale < 1) {
+      gap += (1 - scale) * objective(alpha) + problem_.loss->mismatch(state_.predictor(), state_.residual(), scale);
+    }
     if (gap <= target) return;
     STAT("glm_steps", 1);
     if (step >= 2) {
@@ -173,7 +177,7 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
 
     Vector goal = w_, guess(w_.size());
     const double model_target = std::max(target / 2, gap * (model_.uses_gram() ? 1e-2 : TUNE("FORCE", 0.03)));
-    model_.minimize(gap_estimate(alpha), model_target,
+    model_.minimize(gap_estimate(alpha, target), model_target,
                     {state_.residual(), [this] { return descents(); }}, goal);
     anderson.record(w_, goal, model_.diagonal());
     if (TUNE("AA", 1) > 0 && anderson.extrapolate(guess)) {
@@ -201,7 +205,7 @@ void RestrictedSolver::minimize(double alpha, double target, std::span<const Pas
   // A Newton step from the last solution is itself the best prediction.
   if (model_.method() != ModelSolver::Method::gram_newton) extrapolate(alpha, past);
   Vector goal = w_;
-  model_.minimize(gap_estimate(alpha), target, {state_.residual(), [this] { return descents(); }},
+  model_.minimize(gap_estimate(alpha, target), target, {state_.residual(), [this] { return descents(); }},
                   goal);
   move_to(goal, Vector(state_.intercepts().begin(), state_.intercepts().end()));
   descents_.assign(model_.descents().begin(), model_.descents().end());

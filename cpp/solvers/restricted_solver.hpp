@@ -45,7 +45,7 @@ class RestrictedSolver {
   void take_newton_steps(double alpha, double target);
   /// Moves towards `goal` as far as lowers the objective enough. Returns the share of the way.
   double search_line(double alpha, View goal, int halvings);
-  GapEstimate gap_estimate(double alpha);
+  GapEstimate gap_estimate(double alpha, double target);
   void refresh_model();
 
   const Problem& problem_;

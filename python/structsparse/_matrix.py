@@ -17,9 +17,10 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
     Records the feature names on `estimator`, or checks them against it. When fitting, the search
     for NaN is left to the core, whose first pass over X finds it for free.
     """
-    is_operator = isinstance(X, LinearOperator)
     checked = X
-    if is_operator:
+    if estimator is not None and hasattr(X, "columns"):  # wrong names explain wrong values
+        validate_data(estimator, X, skip_check_array=True, reset=fitting)
+    if isinstance(X, LinearOperator):
         if np.issubdtype(X.dtype, np.complexfloating):
             raise ValueError("X is a complex operator: stack its real and imaginary parts")
     elif np.ma.is_masked(X):
@@ -33,8 +34,8 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
             input_name="X",
             estimator=estimator,
         )
-    if estimator is not None:
-        validate_data(estimator, X, skip_check_array=True, reset=fitting)
+    if estimator is not None and not hasattr(X, "columns"):
+        validate_data(estimator, checked, skip_check_array=True, reset=fitting)
     return checked
 
 

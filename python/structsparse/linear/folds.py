@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator
 from sklearn.model_selection import check_cv
 
 from .._checks import integer
@@ -50,7 +51,8 @@ def make_folds(cv: Any, problem: Problem, y: ArrayLike, groups: ArrayLike | None
         splits = _deal(problem, groups, None if cv is None else integer("cv", cv, 2))
     else:
         rows = np.arange(n_samples)
-        found = check_cv(cv).split(problem.X, np.ravel(y), groups)
+        X = rows[:, None] if isinstance(problem.X, LinearOperator) else problem.X
+        found = check_cv(cv).split(X, np.ravel(y), groups)
         try:
             splits = [(rows[train], rows[test]) for train, test in found]
         except IndexError as error:

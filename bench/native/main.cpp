@@ -1,0 +1,124 @@
+// Times the core without Python. An argument keeps only the cases whose names contain it.
+#include <dlfcn.h>
+
+#include <chrono>
+#include <cstdio>
+#include <random>
+#include <string>
+
+#include "base/blas.hpp"
+#include "base/parallel.hpp"
+#include "designs/dense_storage.hpp"
+#include "penalties/elastic_net.hpp"
+#include "penalties/k_support.hpp"
+#include "solvers/path.hpp"
+
+using namespace structsparse;
+
+namespace {
+
+std::string filter;
+
+void load_openblas() {
+  void* library = dlopen(OPENBLAS_LIBRARY, RTLD_NOW);
+  if (!library) throw std::runtime_error(dlerror());
+  const auto find = [library](const std::string& name) {
+    void* symbol = dlsym(library, (OPENBLAS_PREFIX + name).c_str());
+    if (!symbol) throw std::runtime_error("OpenBLAS lacks " + name);
+    return symbol;
+  };
+  reinterpret_cast<void (*)(int)>(find("openblas_set_num_threads"))(1);
+  blas::load([&](const char* name) { return find(std::string(name) + "_"); });
+}
+
+/// Prints the best time of at least three runs, or of all that fit in 0.1 s.
+template <class Run>
+void measure(const std::string& name, Run run) {
+  if (name.find(filter) == name.npos) return;
+  double best = kInfinity, total = 0;
+  for (int count = 0; count < 3 || total < 0.1; ++count) {
+    const auto start = std::chrono::steady_clock::now();
+    run();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    best = std::min(best, elapsed.count());
+    total += elapsed.count();
+  }
+  std::printf("%-56s %12.4f ms\n", name.c_str(), 1e3 * best);
+}
+
+Vector gaussian(Index size, unsigned seed) {
+  std::mt19937_64 generator(seed);
+  std::normal_distribution<double> normal;
+  Vector values(size);
+  for (double& value : values) value = normal(generator);
+  return values;
+}
+
+struct NamedPenalty {
+  std::string name;
+  PenaltyPointer penalty;
+};
+
+std::vector<NamedPenalty> penalties(Index) {
+  return {
+      {"lasso", std::make_shared<ElasticNet>(1, Vector(), false)},
+      {"elastic net", std::make_shared<ElasticNet>(0.5, Vector(), false)},
+      {"k-support, k=10", std::make_shared<KSupport>(10, true)},
+      {"k-support, k=50, plain norm", std::make_shared<KSupport>(50, false)},
+  };
+}
+
+void time_proxes(Index size) {
+  const Vector v = gaussian(size, 0);
+  Vector x(size);
+  auto all = penalties(size);
+  all.push_back({"k-support, k=10, search", std::make_shared<KSupport>(10, true, KSupport::Method::search)});
+  for (const NamedPenalty& each : all) {
+    measure("prox, d=" + std::to_string(size) + ", " + each.name, [&] { each.penalty->prox(v, 0.5, x); });
+  }
+}
+
+/// Paths of 50 alphas, on a Gaussian X with 20 true features.
+void time_paths(Index rows, Index columns, const std::string& loss) {
+  const Vector x = gaussian(rows * columns, 1), weights(rows, 1.0);
+  Vector y = gaussian(rows, 2);
+  for (Index i = 0; i < rows; ++i) {
+    y[i] += sum(View(x).subspan(i * columns, 20)) / 2;
+    if (loss == "logistic") y[i] = y[i] > 0;
+  }
+  ProblemSpec spec;
+  spec.storage = std::make_shared<DenseStorage>(rows, columns, DenseStorage::Layout{x.data(), false, true, columns});
+  spec.targets = y;
+  spec.weights = weights;
+  spec.loss = loss;
+  const std::string shape = std::to_string(rows) + "x" + std::to_string(columns);
+  for (const NamedPenalty& each : penalties(columns)) {
+    spec.penalty = each.penalty;
+    measure("path, " + loss + ", " + shape + ", " + each.name, [&] {
+      Vector alphas(50);
+      PathSolver solver(make_problem(spec), {.expected_fits = ssize(alphas)});
+      const bool is_squared = each.penalty->degree() == 2;
+      const double top = solver.reference_alpha() * (is_squared ? 20 : 1);
+      for (Index i = 0; i < ssize(alphas); ++i) alphas[i] = top * std::pow(is_squared ? 1e-4 : 1e-2, i / 49.0);
+      for (const Fit& fit : solver.solve(alphas)) {
+        if (fit.gap > fit.allowed_gap) throw std::runtime_error("A fit was not certified");
+      }
+    });
+  }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) try {
+  if (count > 1) filter = arguments[1];
+  load_openblas();
+  std::printf("%s kernels, %d threads\n", simd::kernels().name, max_threads());
+  for (const Index size : {100, 10'000, 1'000'000}) time_proxes(size);
+  for (const char* loss : {"squared", "logistic"}) {
+    time_paths(300, 5000, loss);
+    time_paths(20'000, 100, loss);
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,12 @@
+"""Plots. Each takes Matplotlib axes, or makes them, and returns them."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError("structsparse.plot needs Matplotlib: pip install matplotlib") from error
+
+from ._cv import cv
+from ._path import path
+from ._unit_ball import unit_ball
+
+__all__ = ["cv", "path", "unit_ball"]

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import make_data
+from sklearn.feature_selection import SelectFromModel
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+
+import structsparse as ss
+from structsparse.penalties import L1, KSupport
+
+ESTIMATORS = [getattr(ss, name)() for name in ss.__all__ if "Regressor" in name or "Classifier" in name]
+VARIANTS = [
+    ss.SparseRegressor(KSupport(2), loss="huber"),
+    ss.SparseRegressor(loss="poisson"),
+    ss.SparseClassifier(loss="squared"),
+]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS + VARIANTS, ids=repr)
+def test_every_check_passes_and_none_is_skipped(estimator):
+    results = check_estimator(estimator, on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] != "passed"] == []
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_grid_search_over_a_penalty_in_a_pipeline():
+    X, y = make_data(60, 10, "logistic")
+    pipeline = make_pipeline(StandardScaler(), ss.SparseClassifier(KSupport(1), 0.05))
+    search = GridSearchCV(pipeline, {"sparseclassifier__penalty__k": [2, 6]}).fit(X, y)
+    k = search.best_params_["sparseclassifier__penalty__k"]
+    direct = ss.KSupportClassifier(k, 0.05, standardize=True).fit(X, y)
+    assert_allclose(search.predict_proba(X), direct.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [ss.SparseRegressor(), ss.KSupportRegressor(2, 1.0)], ids=repr)
+def test_select_from_model_keeps_the_support(model):
+    X, y = make_data(60, 10)
+    selector = SelectFromModel(model, threshold=1e-12).fit(X, y)
+    assert 0 < selector.get_support().sum() < 10
+    assert_array_equal(selector.get_support(), model.fit(X, y).coef_ != 0)
+
+
+def test_penalty_weights_follow_column_names():
+    X, y = make_data(40, 3)
+    frame = pd.DataFrame(X, columns=["age", "dose", "site"])
+    expected = ss.SparseRegressor(L1([np.inf, 1, 0]), 0.1).fit(X, y).coef_
+    for weights in {"site": 0, "age": np.inf}, pd.Series({"site": 0, "dose": 1, "age": np.inf}):
+        assert_array_equal(ss.SparseRegressor(L1(weights), 0.1).fit(frame, y).coef_.round(9), expected.round(9))
+    with pytest.raises(ValueError, match="sight"):
+        ss.SparseRegressor(L1({"sight": 0})).fit(frame, y)
+
+
+def test_metadata_is_routed():
+    X, y = make_data(60, 5, "poisson")
+    rng = np.random.default_rng(0)
+    metadata = {"sample_weight": rng.random(60), "offset": rng.random(60), "groups": np.arange(60) // 3}
+    model = ss.SparseRegressorCV(loss="poisson", cv=GroupKFold(3))
+    train, test = np.arange(40), np.arange(40, 60)
+    model.fit(X[train], y[train], **{key: value[train] for key, value in metadata.items()})
+    expected = model.score(X[test], y[test], metadata["sample_weight"][test], metadata["offset"][test])
+    with sklearn.config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight=True, offset=True, groups=True)
+        model.set_score_request(sample_weight=True, offset=True)
+        result = cross_validate(model, X, y, cv=[(train, test)], params=metadata)
+    assert result["test_score"][0] == pytest.approx(expected)
