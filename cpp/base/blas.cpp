@@ -9,8 +9,6 @@
 namespace structsparse::blas {
 namespace {
 
-// A matrix product does about this many multiply-adds in the time of one that streams from memory.
-constexpr double kProductSpeedup = 5;
 // Columns factored between polls for an interrupt.
 constexpr Index kCholeskyPanel = 512;
 

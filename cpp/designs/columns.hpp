@@ -29,6 +29,8 @@ class Columns {
 
   /// The time to read one column, in dense multiply-adds.
   virtual double cost(Index slot) const = 0;
+  /// The time to compute half of the Gram matrix of all the columns.
+  virtual double gram_cost() const = 0;
 
   virtual double dot(WeightedColumn column, View v) const = 0;
   /// v += a·column

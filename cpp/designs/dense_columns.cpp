@@ -17,6 +17,10 @@ void DenseColumns::append(IndexView features) {
   source_(features, values_.all().block(0, old, values_.rows(), ssize(features)));
 }
 
+double DenseColumns::gram_cost() const {
+  return values_.rows() * square(size()) / (2 * blas::kProductSpeedup);
+}
+
 double DenseColumns::dot(WeightedColumn column, View v) const {
   const View x = values_.column(column.slot);
   return column.weights ? simd::kernels().weighted_dot(x.data(), column.weights, v.data(), ssize(x))

@@ -17,6 +17,7 @@ class DenseColumns final : public Columns {
   void append(IndexView features) override;
   void keep(IndexView slots) override { values_.keep_columns(slots); }
   double cost(Index) const override { return values_.rows(); }
+  double gram_cost() const override;
   double dot(WeightedColumn column, View v) const override;
   void add(double a, WeightedColumn column, Span v) const override;
   WeightedSums sums(Index slot, View weights) const override;

@@ -1,40 +1,86 @@
 #include "designs/sparse_columns.hpp"
 
-#include "base/interrupt.hpp"
+#include <map>
+#include <utility>
+
 #include "base/parallel_sum.hpp"
 
 namespace structsparse {
 namespace {
 
-// Columns that a Gram product spreads out at once: one cache line for each row.
-constexpr Index kPanelWidth = 8;
 // The fixed cost of starting on a column: a mispredicted loop and two cold cache lines.
-constexpr double kColumnCost = 100;
+constexpr double kColumnCost = 60;
+
+Index padded(Index count) { return (count + 3) / 4 * 4; }
 
 }  // namespace
 
 /// Calls `use(count, rows, value)`, where value(e) is the weighted entry in row rows[e].
 template <class Use>
 auto SparseColumns::with_entries(WeightedColumn column, Use use) const {
-  const SparseVector& x = columns_[column.slot];
-  const std::int32_t* rows = x.rows.data();
-  const double *values = x.values.data(), *weights = column.weights;
-  if (!weights) return use(ssize(x.rows), rows, [=](Index e) { return values[e]; });
-  return use(ssize(x.rows), rows, [=](Index e) { return values[e] * weights[rows[e]]; });
+  const auto [rows, values, count] = columns_[column.slot];
+  const double* weights = column.weights;
+  if (!weights) return use(count, rows, [values](Index e) { return values[e]; });
+  return use(count, rows, [rows, values, weights](Index e) { return values[e] * weights[rows[e]]; });
+}
+
+std::vector<SparseColumns::Writer> SparseColumns::make_room(IndexView counts) {
+  Index total = 0;
+  for (const Index count : counts) total += padded(count);
+  const Arena& arena = arenas_.emplace_back(Arena{allocate(total / 2), allocate(total)});
+  std::vector<Writer> writers;
+  Writer next{reinterpret_cast<std::int32_t*>(arena.rows.get()), arena.values.get()};
+  for (const Index count : counts) {
+    writers.push_back(next);
+    next = {next.row + padded(count), next.value + padded(count)};
+  }
+  return writers;
 }
 
 void SparseColumns::append(IndexView features) {
-  columns_.resize(size() + ssize(features));
-  source_(features, std::span(columns_).last(features.size()));
+  const std::vector<Writer> starts = make_room(take(counts_, features));
+  std::vector<Writer> ends = starts;
+  source_(features, ends);
+  for (Index j = 0; j < ssize(features); ++j) {
+    while ((ends[j].row - starts[j].row) % 4 != 0) ends[j].push(0, 0);
+    columns_.push_back({starts[j].row, starts[j].value, ends[j].row - starts[j].row});
+    entries_ += columns_.back().count;
+  }
 }
 
 void SparseColumns::keep(IndexView slots) {
-  for (Index j = 0; j < ssize(slots); ++j) std::swap(columns_[j], columns_[slots[j]]);
-  columns_.resize(slots.size());
+  const Indices new_slots = places_in(slots, size());
+  for (Row& row : by_row_) {
+    Index count = 0;
+    for (Index e = 0; e < ssize(row.slots); ++e) {
+      row.values[count] = row.values[e];
+      row.slots[count] = static_cast<std::int32_t>(new_slots[row.slots[e]]);
+      count += row.slots[count] >= 0;
+    }
+    row.slots.resize(count);
+    row.values.resize(count);
+  }
+  slots_in_rows_ = std::ranges::lower_bound(slots, slots_in_rows_) - slots.begin();
+
+  columns_ = take(columns_, slots);
+  Indices counts;
+  for (const Column& column : columns_) counts.push_back(column.count);
+  entries_ = std::reduce(counts.begin(), counts.end());
+  const std::vector<Arena> old = std::exchange(arenas_, {});
+  const std::vector<Writer> room = make_room(counts);
+  for (Index j = 0; j < size(); ++j) {
+    std::copy_n(std::exchange(columns_[j].rows, room[j].row), counts[j], room[j].row);
+    std::copy_n(std::exchange(columns_[j].values, room[j].value), counts[j], room[j].value);
+  }
 }
 
 double SparseColumns::cost(Index slot) const {
-  return kColumnCost + kSparseEntryCost * ssize(columns_[slot].rows);
+  return kColumnCost + kSparseEntryCost * columns_[slot].count;
+}
+
+double SparseColumns::gram_cost() const {
+  // Each entry meets half of its row. Rows differ in length, which about doubles that on text.
+  return kSparseEntryCost * entries_ * (10 + 1.0 * entries_ / rows_) + 2 * square(size());
 }
 
 double SparseColumns::total_cost(IndexView slots) const {
@@ -46,27 +92,26 @@ double SparseColumns::total_cost(IndexView slots) const {
 double SparseColumns::dot(WeightedColumn column, View v) const {
   return with_entries(column, [v = v.data()](Index count, const std::int32_t* rows, auto value) {
     double totals[4] = {};
-    Index e = 0;
-    for (; e + 4 <= count; e += 4) {
+    for (Index e = 0; e < count; e += 4) {
       for (int part = 0; part < 4; ++part) totals[part] += value(e + part) * v[rows[e + part]];
     }
-    for (; e < count; ++e) totals[0] += value(e) * v[rows[e]];
     return (totals[0] + totals[1]) + (totals[2] + totals[3]);
   });
 }
 
 void SparseColumns::add(double a, WeightedColumn column, Span v) const {
   with_entries(column, [a, v = v.data()](Index count, const std::int32_t* rows, auto value) {
-#pragma GCC unroll 4
-    for (Index e = 0; e < count; ++e) v[rows[e]] += a * value(e);
+    for (Index e = 0; e < count; e += 4) {
+      for (int part = 0; part < 4; ++part) v[rows[e + part]] += a * value(e + part);
+    }
   });
 }
 
 WeightedSums SparseColumns::sums(Index slot, View weights) const {
-  const SparseVector& x = columns_[slot];
+  const Column& x = columns_[slot];
   double first = 0, second = 0;
 #pragma omp simd reduction(+ : first, second)
-  for (Index e = 0; e < ssize(x.rows); ++e) {
+  for (Index e = 0; e < x.count; ++e) {
     const double weighted = x.values[e] * weights[x.rows[e]];
     first += weighted;
     second += weighted * x.values[e];
@@ -111,36 +156,60 @@ void SparseColumns::map(ConstBlock matrix, WeightedColumn column, Span out) cons
   });
 }
 
+void SparseColumns::update_rows() const {
+  by_row_.resize(rows_);
+  const std::span<const Column> fresh = std::span(columns_).subspan(slots_in_rows_);
+  if (fresh.empty()) return;
+  Indices counts(rows_, 0);
+  for (const auto [rows, values, count] : fresh) {
+    for (Index e = 0; e < count; ++e) counts[rows[e]] += values[e] != 0;
+  }
+  std::vector<Writer> writers(rows_);
+  for (Index i = 0; i < rows_; ++i) {
+    auto& [slots, values] = by_row_[i];
+    const Index old = ssize(slots);
+    slots.resize(old + counts[i]);
+    values.resize(old + counts[i]);
+    writers[i] = {slots.data() + old, values.data() + old};
+  }
+  for (const auto [rows, values, count] : fresh) {
+    for (Index e = 0; e < count; ++e) {
+      if (values[e] != 0) writers[rows[e]].push(slots_in_rows_, values[e]);
+    }
+    ++slots_in_rows_;
+  }
+}
+
+/// A column's products with all the others are the sum of the rows that it touches.
 void SparseColumns::add_gram(double factor, std::span<const WeightedColumn> left,
                              std::span<const WeightedColumn> right, Block out) const {
-  if (left.empty() || right.empty()) return;
-  Vector spread(rows_ * kPanelWidth, 0.0);
-  const auto write = [&](Index first, Index width, double scale) {
-    for (Index j = 0; j < width; ++j) {
-      with_entries(right[first + j], [&](Index count, const std::int32_t* rows, auto value) {
-        for (Index e = 0; e < count; ++e) spread[rows[e] * kPanelWidth + j] = scale * value(e);
-      });
-    }
-  };
-  for (Index first = 0; first < ssize(right); first += kPanelWidth) {
-    poll_interrupt();
-    const Index width = std::min(kPanelWidth, ssize(right) - first);
-    write(first, width, factor);
-    parallel_ranges(ssize(left), cost(left[ssize(left) / 2].slot), [&](Index from, Index to) {
-      for (Index i = from; i < to; ++i) {
-        with_entries(left[i], [&](Index count, const std::int32_t* rows, auto value) {
-          double totals[kPanelWidth] = {};
-          for (Index e = 0; e < count; ++e) {
-            const double x = value(e), *row = &spread[rows[e] * kPanelWidth];
-#pragma omp simd
-            for (Index j = 0; j < kPanelWidth; ++j) totals[j] += x * row[j];
-          }
-          for (Index j = 0; j < width; ++j) out(i, first + j) += totals[j];
-        });
-      }
-    });
-    write(first, width, 0);
+  update_rows();
+  std::map<const double*, Indices> by_weights;
+  std::int32_t limit = 0;
+  for (Index i = 0; i < ssize(left); ++i) {
+    by_weights[left[i].weights].push_back(i);
+    limit = std::max<Index>(limit, left[i].slot + 1);
   }
+  parallel_for(ssize(right), threads_for(gram_cost() * ssize(right) / size()), [&](Index j) {
+    Vector products(limit);
+    for (const auto& [weights, positions] : by_weights) {
+      fill(products, 0);
+      with_entries(right[j], [&](Index count, const std::int32_t* rows, auto value) {
+        for (Index e = 0; e < count; ++e) {
+          const Row &row = by_row_[rows[e]], &coming = by_row_[rows[std::min(e + 3, count - 1)]];
+          __builtin_prefetch(&by_row_[rows[std::min(e + 8, count - 1)]]);
+          __builtin_prefetch(coming.slots.data());
+          __builtin_prefetch(coming.values.data());
+          const double x = value(e) * (weights ? weights[rows[e]] : 1), *values = row.values.data();
+          for (const std::int32_t slot : row.slots) {
+            if (slot >= limit) break;
+            products[slot] += x * *values++;
+          }
+        }
+      });
+      for (const Index i : positions) out(i, j) += factor * products[left[i].slot];
+    }
+  });
 }
 
 }  // namespace structsparse

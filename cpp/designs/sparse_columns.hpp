@@ -10,23 +10,30 @@ namespace structsparse {
 /// An entry reached through an index costs about as much as this many dense ones.
 inline constexpr double kSparseEntryCost = 3;
 
-/// One column's entries. Rows are distinct and in any order.
-struct SparseVector {
-  std::vector<std::int32_t> rows;
-  Vector values;
-};
-
 class SparseColumns final : public Columns {
  public:
-  /// Fills one empty vector for each listed feature with its standardised column.
-  using Source = std::function<void(IndexView features, std::span<SparseVector> out)>;
+  /// Where a source writes a column's next entry. Rows are distinct and in any order.
+  struct Writer {
+    std::int32_t* row;
+    double* value;
 
-  SparseColumns(Index rows, Source source) : rows_(rows), source_(std::move(source)) {}
+    void push(Index new_row, double new_value) {
+      *row++ = static_cast<std::int32_t>(new_row);
+      *value++ = new_value;
+    }
+  };
+  /// Writes the standardised column of each listed feature.
+  using Source = std::function<void(IndexView features, std::span<Writer> out)>;
+
+  /// `counts` bounds the entries of each feature, and outlives this object.
+  SparseColumns(Index rows, IndexView counts, Source source)
+      : rows_(rows), counts_(counts), source_(std::move(source)) {}
 
   Index size() const override { return ssize(columns_); }
   void append(IndexView features) override;
   void keep(IndexView slots) override;
   double cost(Index slot) const override;
+  double gram_cost() const override;
   double dot(WeightedColumn column, View v) const override;
   void add(double a, WeightedColumn column, Span v) const override;
   WeightedSums sums(Index slot, View weights) const override;
@@ -37,13 +44,41 @@ class SparseColumns final : public Columns {
                 std::span<const WeightedColumn> right, Block out) const override;
 
  private:
+  /// Entries are padded with zeros to a multiple of four, so that loops have no remainder.
+  struct Column {
+    std::int32_t* rows;
+    double* values;
+    Index count;
+  };
+
+  /// The columns of one `append`, side by side.
+  struct Arena {
+    Buffer rows;
+    Buffer values;
+  };
+
+  /// One row's entries, by increasing slot.
+  struct Row {
+    std::vector<std::int32_t> slots;
+    Vector values;
+  };
+
+  /// Room for columns of these lengths, in a new arena.
+  std::vector<Writer> make_room(IndexView counts);
   template <class Use>
   auto with_entries(WeightedColumn column, Use use) const;
   double total_cost(IndexView slots) const;
+  void update_rows() const;
 
   Index rows_;
+  IndexView counts_;
   Source source_;
-  std::vector<SparseVector> columns_;
+  std::vector<Arena> arenas_;
+  std::vector<Column> columns_;
+  Index entries_ = 0;
+  // The first `slots_in_rows_` columns again, by rows. Only Gram products need them.
+  mutable std::vector<Row> by_row_;
+  mutable Index slots_in_rows_ = 0;
 };
 
 }  // namespace structsparse

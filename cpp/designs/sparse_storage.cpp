@@ -110,7 +110,7 @@ class SparseStorage final : public Storage {
   std::unique_ptr<Columns> make_columns(const Reading& reading) const override {
     require(ssize(reading.rows) <= INT32_MAX, "A sparse X may have at most ", INT32_MAX, " rows");
     return std::make_unique<SparseColumns>(
-        ssize(reading.rows), [this, &reading](IndexView features, std::span<SparseVector> out) {
+        ssize(reading.rows), counts_, [this, &reading](IndexView features, std::span<SparseColumns::Writer> out) {
           gather(reading, features, out);
         });
   }
@@ -124,20 +124,16 @@ class SparseStorage final : public Storage {
     for (Index e = starts_[line]; e < last; ++e) visit(indices_[e], values_[e]);
   }
 
-  void gather(const Reading& reading, IndexView features, std::span<SparseVector> out) const {
-    for (Index slot = 0; slot < ssize(features); ++slot) {
-      out[slot].rows.reserve(counts_[features[slot]]);
-      out[slot].values.reserve(counts_[features[slot]]);
-    }
-    const auto push = [&](Index slot, Index i, Index j, double value) {
-      out[slot].rows.push_back(static_cast<std::int32_t>(i));
-      out[slot].values.push_back((value - reading.centers[j]) * reading.scales[j]);
+  void gather(const Reading& reading, IndexView features, std::span<SparseColumns::Writer> out) const {
+    const Vector centers = take(reading.centers, features), scales = take(reading.scales, features);
+    const auto push = [&](Index slot, Index i, double value) {
+      out[slot].push(i, (value - centers[slot]) * scales[slot]);
     };
     if (!row_major_) {
       const Indices places = places_in(reading.rows, rows());
       for (Index slot = 0; slot < ssize(features); ++slot) {
         for_entries(features[slot], [&](Index row, double value) {
-          if (places[row] >= 0) push(slot, places[row], features[slot], value);
+          if (places[row] >= 0) push(slot, places[row], value);
         });
       }
       return;
@@ -157,19 +153,20 @@ class SparseStorage final : public Storage {
         count += is_wanted[indices_[e]];
       }
       for (const Index e : IndexView(wanted).first(count)) {
-        push(slots[indices_[e]], i, indices_[e], values_[e]);
+        push(slots[indices_[e]], i, values_[e]);
       }
     }
   }
 
   void multiply(const Reading& reading, ConstBlock in, Block out, bool transposed) const {
-    for (Index v = 0; v < out.columns; v += 4) {
-      const Index width = std::min<Index>(4, out.columns - v);
+    for (Index v = 0; v < out.columns; v += 8) {
+      const Index width = std::min<Index>(8, out.columns - v);
       const ConstBlock from = in.block(0, v, in.rows, width);
       const Block to = out.block(0, v, out.rows, width);
       if (width == 1) multiply_interleaved<1>(reading, from, to, transposed);
       if (width == 2) multiply_interleaved<2>(reading, from, to, transposed);
-      if (width > 2) multiply_interleaved<4>(reading, from, to, transposed);
+      if (width > 2 && width <= 4) multiply_interleaved<4>(reading, from, to, transposed);
+      if (width > 4) multiply_interleaved<8>(reading, from, to, transposed);
     }
   }
 

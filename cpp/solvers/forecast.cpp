@@ -16,6 +16,7 @@ void Forecast::observe_failure(View scores) {
 }
 
 void Forecast::learn(bool missed) {
+  reach_ = std::clamp<Index>(missed ? reach_ / 2 : reach_ + 4, 4, TUNE("BATCH", 12));
   margin_ = std::clamp(margin_ * (missed ? TUNE("UP", 1.4) : TUNE("DOWN", 0.93)), TUNE("MINMARGIN", 1.3), 5.0);
 }
 
@@ -42,11 +43,12 @@ Index Forecast::count_entering(const WorkingSet& set, double alpha) {
 Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index limit) {
   const Index entering = count_entering(set, alpha);
   const Index wanted = std::min<Index>(margin_ * (entering + TUNE("EXTRA", 8)), std::max<Index>(limit, std::min(entering, limit) * margin_));
-  const double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
+  double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
+  cut = std::max(cut, std::pow(TUNE("FLOOR", 0.85), margin_));
   Plan plan;
   plan.is_partial = entering > wanted;
   for (Index j = 0; j < ssize(expected_); ++j) {
-    if (expected_[j] >= cut && expected_[j] > 0) plan.added.push_back(j);
+    if (expected_[j] >= cut) plan.added.push_back(j);
   }
   // Leaving is worth its cost only when many leave, and they should not be back at once.
   const double floor = std::min(cut, 1.0) * TUNE("EVICT", 0.97);

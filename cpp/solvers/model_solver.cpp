@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/blas.hpp"
 #include "base/interrupt.hpp"
 #include "solvers/anderson.hpp"
 #include "solvers/newton_cg.hpp"
@@ -12,14 +13,13 @@ namespace {
 
 // A square matrix of this side takes 200 MB.
 constexpr Index kMaxMatrixSide = 5000;
-// Multiply-adds that a Gram product, and a Cholesky factorisation, do in the time of one in a sweep.
-constexpr double kGramSpeedup = 4.5;
+// Multiply-adds that a Cholesky factorisation does in the time of one in a sweep.
 constexpr double kCholeskySpeedup = 3;
 // Sweeps for one alpha on a well-conditioned problem.
 constexpr double kFirstExpectedSweeps = 8;
-constexpr int kSweepsPerExtrapolation = 5;
+const int kSweepsPerExtrapolation = TUNE("AND", 5);
 // Extrapolations in one solve after which conjugate gradients join in.
-constexpr int kCyclesBeforeCg = 4;
+constexpr int kCyclesBeforeCg = 8;
 // Rounds without a smaller gap after which a method gives up.
 constexpr int kPatience = 25;
 
@@ -88,7 +88,7 @@ ModelSolver::ModelSolver(const WorkingSet& set)
       gram_(hessian_),
       columns_(hessian_),
       sample_system_(hessian_),
-      expected_sweeps_(kFirstExpectedSweeps) {}
+      expected_sweeps_(kFirstExpectedSweeps), cycles_before_cg_(kCyclesBeforeCg) {}
 
 void ModelSolver::set_penalty(const Penalty& penalty) {
   penalty_ = &penalty;
@@ -126,8 +126,9 @@ void ModelSolver::prepare(View w, Index fits_left) {
 }
 
 double ModelSolver::gram_cost(Index stored) const {
-  const double size = set_.size();
-  return set_.cost() / std::max(size, 1.0) * (square(size) - square(stored)) / (2 * kGramSpeedup);
+  // With several outputs, variables share columns.
+  const double columns = std::max<Index>(set_.columns().size(), 1);
+  return set_.columns().gram_cost() * (square(set_.size()) - square(stored)) / square(columns);
 }
 
 double ModelSolver::refresh_cost() const {
@@ -150,8 +151,8 @@ bool ModelSolver::choose_method(View w) {
                      kInfinity, kInfinity, kInfinity};
   if (size <= kMaxMatrixSide) {
     const double gram = is_quadratic ? gram_cost(gram_.size()) / sharing
-                                     : gram_cost(0) * TUNE("GLMGRAM", 0.5) + 6 * set_.cost();
-    const double factorings = has_many_terms ? 4 : !is_quadratic || ridges > support / 4 ? 0.7 : 0.1;
+                                     : gram_cost(0) * TUNE("GLMGRAM", 0.12);
+    const double factorings = has_many_terms ? 4 : ridges > support / 4 ? 0.6 : 0.15;
     costs[1] = gram + expected_sweeps_ * support * size * 1.5;
     if (is_smooth) {
       costs[2] = gram + 8 * support * size +
@@ -160,7 +161,7 @@ bool ModelSolver::choose_method(View w) {
   }
   if (is_smooth && ridges > 0 && !has_many_terms && support > TUNE("SSN",1) * n && n <= kMaxMatrixSide / 2 &&
       problem.outputs() == 1 && !sample_space_failed_) {
-    const double products = sample_system_.is_ready() ? 0 : n * n * support / (2 * kGramSpeedup);
+    const double products = sample_system_.is_ready() ? 0 : n * n * support / (2 * blas::kProductSpeedup);
     costs[3] = products / sharing +
                TUNE("SSCOST", 8) * (is_quadratic ? 1 : 2) * (std::pow(n, 3) / (6 * kCholeskySpeedup) + 4 * n * n + 3 * set_.cost());
   }
@@ -190,7 +191,9 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
   Anderson anderson(kSweepsPerExtrapolation);
   StallWatch watch;
   Vector before(w.size()), seen(w.size()), guess(w.size());
-  double previous = kInfinity;
+  double previous = kInfinity, mark_gap = kInfinity, mark_sweeps = sweeps_, plain_rate = 0;
+  int next_cg = cycles_before_cg_;
+  bool follows_cg = false;
   for (int cycle = 1;; ++cycle) {
     anderson.clear();
     for (int sweep = 0; sweep < kSweepsPerExtrapolation; ++sweep) {
@@ -209,13 +212,25 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
         if (is_solved(model, gap, target, w)) return Outcome::solved;
       }
     }
-    if (watch.has_stalled(previous)) return Outcome::stalled;
+    const double cycle_gap = previous;
+    if (watch.has_stalled(cycle_gap)) return Outcome::stalled;
     if (anderson.extrapolate(guess)) {
       penalty_->confine(w, guess);
       if (descend(model, *penalty_, gap.alpha, guess, 3, w) > 0) { STAT("anderson_ok", 1); previous = kInfinity; } else STAT("anderson_no", 1);
     }
-    if (cycle >= TUNE("CGSTART", kCyclesBeforeCg)) {
-      const int iterations = std::min(4 * cycle, 100);
+    // Conjugate gradients go on for as long as they beat the rate that sweeps had without them.
+    const double rate = std::log(cycle_gap / mark_gap) / (sweeps_ - mark_sweeps);
+    if (follows_cg && !(rate < plain_rate)) next_cg = cycles_before_cg_ = std::min(2 * cycle, 1000);
+    if (follows_cg && rate < plain_rate) cycles_before_cg_ = kCyclesBeforeCg;
+    if (!follows_cg) plain_rate = rate;
+    if (follows_cg || cycle >= next_cg || cycle == next_cg / 2) {
+      mark_gap = cycle_gap;
+      mark_sweeps = sweeps_;
+    }
+    follows_cg = cycle >= next_cg;
+    if (follows_cg) {
+      const int iterations = std::clamp(3 * cycle, 20, 200);
+      STAT("cg", iterations);
       newton_cg_step(model, *penalty_, gap.alpha, iterations, w);
       previous = kInfinity;
       if (count_sweeps(iterations, w)) return Outcome::switched;

@@ -73,6 +73,7 @@ class ModelSolver {
   Index fits_left_ = 1;
   double sweeps_ = 0;  // at this alpha
   double expected_sweeps_;
+  int cycles_before_cg_;
   bool sample_space_failed_ = false;
   double last_gap_ = 0;
   Vector descents_;

@@ -146,13 +146,17 @@ void PathSolver::accept_start_while_optimal() {
 /// Tops the batch up with the alphas that the forecast can see without doubling the support.
 void PathSolver::fill_batch() {
   const RestrictedSolver& solver = engine_->solver;
-  const Index capacity = std::max<Index>(1, TUNE("BATCH", simd::kMaxVectors) / problem_.outputs());
-  const Index limit = std::max(kLeastGrowth, count_nonzero(solver.values()));
-  Index count = std::min(capacity - ssize(batch_), ssize(trials_) - next_);
+  const double support = count_nonzero(solver.values());
+  // Looking far ahead risks misses and lets variables in early. That pays only while the passes cost
+  // far more than the working set.
+  const bool looks_far = engine_->problem.design->cost() * problem_.outputs() > TUNE("FAR", 12) * solver.set().cost();
+  const Index reach = (looks_far ? forecast_.reach() : simd::kMaxVectors) / problem_.outputs();
+  Index count = std::min(std::max<Index>(reach, 1) - ssize(batch_), ssize(trials_) - next_);
   const Index least = batch_.empty() ? 1 : 0;
-  for (; count > least; count /= 2) {
+  for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
-    if (alpha > 0 && forecast_.count_entering(solver.set(), alpha) <= limit) break;
+    const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
+    if (entering <= std::max<double>(kLeastGrowth, support) / (count > 4 ? 2 : 1)) break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }
