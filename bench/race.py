@@ -76,6 +76,8 @@ def k_support_job(rival, k):
 
 
 def peers_for(job):
+    if job.loss == "multinomial":  # adelie has only the grouped penalty for it
+        return ["glmnet"]
     if job.loss != "squared":
         return ["adelie", "glmnet"]
     has_lars = job.options["l1_ratio"] == 1 and not sparse.issparse(job.X)

@@ -36,10 +36,6 @@ def adelie(X, y, job):
 
     X, alphas = by_columns(X), np.array(job["alphas"])
     options = {"alpha": job["l1_ratio"]}
-    if job["loss"] == "multinomial":
-        y = np.asfortranarray(np.eye(int(y.max()) + 1)[y.astype(int)])
-        # One group for each coefficient gives the plain lasso.
-        options["groups"] = "ungrouped"
     if "group_sizes" in job:
         options["groups"] = np.cumsum([0, *job["group_sizes"][:-1]])
     if "copied_columns" in job:
@@ -60,14 +56,7 @@ def adelie(X, y, job):
             progress_bar=False,
             **options,
         )
-
-        def result():
-            coefs = state.betas.toarray()
-            if y.ndim == 2:
-                coefs = coefs.reshape(len(coefs), X.shape[1], -1).transpose(0, 2, 1)
-            return coefs, state.intercepts
-
-        return result
+        return lambda: (state.betas.toarray(), state.intercepts)
 
     return run
 

@@ -16,8 +16,8 @@ constexpr std::size_t kHugePage = 2 << 20;
 // Pointers handed to one kernel call.
 constexpr Index kColumnsPerCall = 64;
 
-Index grown(Index capacity, Index needed) {
-  return needed <= capacity ? capacity : std::max(needed, 2 * capacity);
+Index grown(Index capacity, Index needed, Index factor) {
+  return needed <= capacity ? capacity : std::max(needed, factor * capacity);
 }
 
 }  // namespace
@@ -46,8 +46,9 @@ void copy(ConstBlock from, Block to) {
 void Matrix::resize(Index rows, Index columns) {
   if (rows > stride_ || columns > capacity_ || !data_) {
     // An odd number of cache lines keeps a row's entries out of one another's cache sets.
-    const Index stride = rows > stride_ || !data_ ? (grown(stride_, rows) + 7) / 8 * 8 | 8 : stride_;
-    const Index capacity = grown(capacity_, columns);
+    const Index stride = rows > stride_ || !data_ ? (grown(stride_, rows, 2) + 7) / 8 * 8 | 8 : stride_;
+    // Spare columns are never touched, so they are free. Spare rows are not.
+    const Index capacity = grown(capacity_, columns, stride == stride_ ? 6 : 2);
     Buffer data = allocate(stride * capacity);
     if (data_) {
       const Block kept = all().block(0, 0, std::min(rows, rows_), std::min(columns, columns_));

@@ -95,7 +95,10 @@ void bind_penalties(py::module_& module) {
       });
 
   Subclass<ElasticNet>(module, "ElasticNet")
-      .def(py::init([](double l1_ratio, const Doubles& weights, bool nonnegative) {
+      .def(py::init([](double l1_ratio, bool nonnegative) {
+        return std::make_shared<ElasticNet>(l1_ratio, Vector(), nonnegative);
+      }))
+      .def(py::init([](double l1_ratio, bool nonnegative, const Doubles& weights) {
         return std::make_shared<ElasticNet>(l1_ratio, to_vector(weights), nonnegative);
       }));
   module.def("elastic_net_norm", [](const Doubles& vectors, double k) {

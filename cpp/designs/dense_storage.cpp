@@ -10,7 +10,7 @@ namespace {
 // A tile stays in the second-level cache while several groups of vectors are multiplied with it.
 constexpr Index kTileLength = 2048;
 constexpr Index kTileNumbers = 32768;
-constexpr Index kMaxTileLines = 256;
+constexpr Index kMaxTileLines = 1024;
 // Rows in one rank update of a Gram matrix.
 constexpr Index kGramRows = 384;
 

@@ -120,11 +120,18 @@ WeightedSums SparseColumns::sums(Index slot, View weights) const {
 }
 
 void SparseColumns::combine(IndexView slots, View factors, Span out) const {
-  // Frequent columns arrive first, so each thread takes a comb of them and not a run.
-  const Index parts = std::min<Index>(ssize(slots), 16);
-  sum_in_parallel(parts, total_cost(slots), as_block(out), [&](Index part, Block total) {
-    for (Index i = part; i < ssize(slots); i += parts) {
-      if (factors[i] != 0) add(factors[i], {slots[i]}, total.column(0));
+  // Runs of equal cost: the frequent columns arrive first.
+  constexpr Index kRuns = 16;
+  const double total = total_cost(slots);
+  Indices starts{0};
+  double before = 0;
+  for (Index i = 0; i < ssize(slots); before += cost(slots[i++])) {
+    if (before * kRuns >= total * ssize(starts)) starts.push_back(i);
+  }
+  starts.push_back(ssize(slots));
+  sum_in_parallel(ssize(starts) - 1, total, as_block(out), [&](Index run, Block sum) {
+    for (Index i = starts[run]; i < starts[run + 1]; ++i) {
+      if (factors[i] != 0) add(factors[i], {slots[i]}, sum.column(0));
     }
   });
 }

@@ -29,6 +29,44 @@ struct StoredMoments {
   }
 };
 
+/// One line's entries, with what is to be subtracted from each.
+template <class Number, class Integer, class Center>
+struct Entries {
+  const Integer* positions;
+  const Number* values;
+  Index count;
+  Center center;
+
+  double value(Index e) const { return values[e] - center(positions[e]); }
+};
+
+// The two inner loops stay out of line: inlined, they lose their registers to the outer ones.
+
+/// out[position] += value·factors, on interleaved vectors.
+template <int kWidth, class Entries>
+[[gnu::noinline]] void scatter(const Entries line, const double* __restrict factors, double* __restrict out) {
+  double own[kWidth];
+  for (int v = 0; v < kWidth; ++v) own[v] = factors[v];
+#pragma GCC unroll 2
+  for (Index e = 0; e < line.count; ++e) {
+    double* sums = out + Index{line.positions[e]} * kWidth;
+    const double value = line.value(e);
+    for (int v = 0; v < kWidth; ++v) sums[v] += value * own[v];
+  }
+}
+
+/// out = Σ value·in[position], on interleaved vectors.
+template <int kWidth, class Entries>
+[[gnu::noinline]] void collect(const Entries line, const double* __restrict in, double* __restrict out) {
+  double totals[kWidth] = {};
+  for (Index e = 0; e < line.count; ++e) {
+    const double *factors = in + Index{line.positions[e]} * kWidth, value = line.value(e);
+#pragma omp simd
+    for (int v = 0; v < kWidth; ++v) totals[v] += value * factors[v];
+  }
+  for (int v = 0; v < kWidth; ++v) out[v] = totals[v];
+}
+
 template <class Number, class Integer>
 class SparseStorage final : public Storage {
  public:
@@ -64,6 +102,8 @@ class SparseStorage final : public Storage {
   }
 
   double cost() const override { return kSparseEntryCost * (starts_[lines()] + lines()); }
+
+  Index vectors_per_pass() const override { return 8; }
 
   ColumnMoments moments(IndexView rows, View weights, bool) const override {
     std::vector<StoredMoments> stored(columns());
@@ -147,6 +187,11 @@ class SparseStorage final : public Storage {
       if (i % kBand == 0) poll_interrupt();
       Index count = 0;
       const Index last = starts_[reading.rows[i] + 1];
+      // The wanted values are too scattered for the processor to fetch ahead by itself.
+      if (i + 1 < ssize(reading.rows)) {
+        const Index next = reading.rows[i + 1];
+        for (Index e = starts_[next]; e < starts_[next + 1]; e += 64 / sizeof(Number)) __builtin_prefetch(values_ + e);
+      }
 #pragma GCC unroll 4
       for (Index e = starts_[reading.rows[i]]; e < last; ++e) {
         wanted[count] = e;
@@ -204,32 +249,19 @@ class SparseStorage final : public Storage {
     const Index bands = (count + kBand - 1) / kBand;
     const auto for_band = [&](Index band, auto visit) {
       for (Index i = band * kBand; i < std::min(count, (band + 1) * kBand); ++i) {
-        visit(row_major_ ? reading.rows[i] : i);
+        const Index line = row_major_ ? reading.rows[i] : i, first = starts_[line];
+        const auto line_center = [center, line](Index position) { return center(line, position); };
+        visit(line, Entries<Number, Integer, decltype(line_center)>{indices_ + first, values_ + first, starts_[line + 1] - first, line_center});
       }
     };
     if (transposed == row_major_) {
       sum_in_parallel(bands, cost(), as_block(out), [&](Index band, Block total) {
-        for_band(band, [&](Index line) {
-          double factors[kWidth];
-          std::copy_n(in + line * kWidth, kWidth, factors);
-          for_entries(line, [&](Index position, double value) {
-            const double x = value - center(line, position);
-#pragma omp simd
-            for (int v = 0; v < kWidth; ++v) total.data[position * kWidth + v] += x * factors[v];
-          });
-        });
+        for_band(band, [&](Index line, auto entries) { scatter<kWidth>(entries, in + line * kWidth, total.data); });
       });
       return;
     }
     parallel_for(bands, threads_for(cost()), [&](Index band) {
-      for_band(band, [&](Index line) {
-        double totals[kWidth] = {};
-        for_entries(line, [&](Index position, double value) {
-          const double x = value - center(line, position);
-          for (int v = 0; v < kWidth; ++v) totals[v] += x * in[position * kWidth + v];
-        });
-        std::copy_n(totals, kWidth, &out[line * kWidth]);
-      });
+      for_band(band, [&](Index line, auto entries) { collect<kWidth>(entries, in, &out[line * kWidth]); });
     });
   }
 

@@ -32,6 +32,8 @@ class Storage {
   Index columns() const { return columns_; }
   /// The time of one pass over the matrix, in dense multiply-adds.
   virtual double cost() const { return 1.0 * rows_ * columns_; }
+  /// How many vectors a pass serves for not much more than the time of one.
+  virtual Index vectors_per_pass() const { return simd::kMaxVectors; }
 
   /// `weights` has one entry for each listed row, and sums to 1. A column with a NaN or an infinity
   /// gets a mean that is not finite. The variances may be left empty unless `with_variances`.

@@ -10,18 +10,24 @@ class Poisson final : public Loss {
   Poisson(Vector targets, Vector weights)
       : Loss(std::move(targets), std::move(weights)), log_targets_(targets_.size()) {
     simd::kernels().log(targets_.data(), rows(), log_targets_.data());
+    for (Index i = 0; i < rows(); ++i) {
+      cancellation_ += weights_[i] * targets_[i] * (1 + std::abs(log_targets_[i]));
+    }
   }
 
   double evaluate(View predictor, double, Span residual, Span curvature) const override {
-    const Span means = curvature;
-    simd::kernels().exp(predictor.data(), rows(), means.data());
     double total = 0;
+    for (Index first = 0; first < rows(); first += kPiece) {
+      const Index count = std::min(kPiece, rows() - first);
+      const double *y = &targets_[first], *log_y = &log_targets_[first], *eta = &predictor[first], *weights = &weights_[first];
+      double means[kPiece], *r = &residual[first], *h = &curvature[first];
+      simd::kernels().exp(eta, count, means);
 #pragma omp simd reduction(+ : total)
-    for (Index i = 0; i < rows(); ++i) {
-      const double mean = means[i];
-      total += weights_[i] * divergence(targets_[i], log_targets_[i], mean, predictor[i]);
-      residual[i] = weights_[i] * (targets_[i] - mean);
-      curvature[i] = weights_[i] * (mean + kLeastCurvature);
+      for (Index i = 0; i < count; ++i) {
+        total += weights[i] * divergence(y[i], log_y[i], means[i], eta[i]);
+        r[i] = weights[i] * (y[i] - means[i]);
+        h[i] = weights[i] * (means[i] + kLeastCurvature);
+      }
     }
     return total;
   }
@@ -47,13 +53,7 @@ class Poisson final : public Loss {
 
   double constant_predictor(Index) const override { return std::log(Loss::constant_predictor(0)); }
 
-  double cancellation() const override {
-    double total = 0;
-    for (Index i = 0; i < rows(); ++i) {
-      total += weights_[i] * targets_[i] * (1 + std::abs(log_targets_[i]));
-    }
-    return total;
-  }
+  double cancellation() const override { return cancellation_; }
 
  private:
   static double divergence(double y, double log_y, double mean, double log_mean) {
@@ -61,6 +61,7 @@ class Poisson final : public Loss {
   }
 
   Vector log_targets_;
+  double cancellation_ = 0;
 };
 
 }  // namespace structsparse

@@ -8,10 +8,10 @@ class ElasticNet::Updates final : public Sweeper {
  public:
   explicit Updates(const ElasticNet& penalty) : penalty_(penalty) {}
 
-  void sweep(Coordinates& model, double alpha, bool zeros_only, Span w, Span seen) override {
+  void sweep(Coordinates& model, double alpha, Visit visit, Span w, Span seen) override {
     const View diagonal = model.diagonal();
     for (Index j = 0; j < ssize(w); ++j) {
-      if (zeros_only && w[j] != 0) continue;
+      if (skips(visit, w[j] == 0)) continue;
       seen[j] = model.descent(j);
       const double next = penalty_.minimize(j, seen[j] + diagonal[j] * w[j], diagonal[j], alpha);
       if (next != w[j]) model.move(j, next - w[j]);
@@ -44,11 +44,15 @@ double ElasticNet::minimize(Index j, double linear, double curvature, double ste
 
 double ElasticNet::value(View w) const {
   if (nonnegative_ && std::ranges::any_of(w, [](double x) { return x < 0; })) return kInfinity;
+  if (weights_.empty()) {
+    const double ridge = l2_ > 0 ? l2_ / 2 * dot(w, w) : 0;
+    return l1_ * simd::kernels().tally(w.data(), ssize(w), {0, kInfinity}).sum_within + ridge;
+  }
   double total = 0;
 #pragma omp simd reduction(+ : total)
   for (Index j = 0; j < ssize(w); ++j) {
-    const double size = std::abs(w[j]);
-    total += size != 0 ? weight(j) * size * (l1_ + l2_ / 2 * size) : 0;
+    const double size = std::abs(w[j]), weight = weights_[j];
+    total += (size != 0 ? weight : 0) * size * (l1_ + l2_ / 2 * size);
   }
   return total;
 }

@@ -38,6 +38,8 @@ class LevelSearch {
     return low_holds ? high : low;
   }
 
+  Index undecided() const { return ssize(values_); }
+
   double solve(double level) {
     Tally previous{-1, -1, 0};
     for (int step = 0;; ++step) {
@@ -149,14 +151,20 @@ double start_from_sample(View v, double k, double c, LevelSearch& search) {
   };
   const double guess = level_at(share);
   if (!(guess > 0)) return search.try_bracket(0, first_guess(v, k, c), kInfinity);
+  // Ties can leave nearly everything undecided. Newton steps end on those at once.
+  const auto narrow = [&](double low, double high) {
+    LevelSearch trial(sample, share, c, room.data());
+    trial.try_bracket(low, guess, high);
+    return trial.undecided() > 0.9 * ssize(sample) ? guess : search.try_bracket(low, guess, high);
+  };
   if (active() >= kLeastActive) {
     const double error = 4 / std::sqrt(std::min(active(), 4 * share + active() * std::min(c, 0.25)));
     const double low = level_at(share * (1 + error));
     level = guess;
-    return search.try_bracket(low, guess, error < 1 ? level_at(share * (1 - error)) : kInfinity);
+    return narrow(low, error < 1 ? level_at(share * (1 - error)) : kInfinity);
   }
   for (double target = 4 * share; level > 0 && active() < kLeastActive; target *= 4) level_at(target);
-  return search.try_bracket(level, guess, kInfinity);
+  return narrow(level, kInfinity);
 }
 
 }  // namespace

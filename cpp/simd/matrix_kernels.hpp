@@ -43,6 +43,14 @@ inline void with_reader(const Lines& lines, Use use) {
   lines.single_precision ? with_centering<float>(lines, use) : with_centering<double>(lines, use);
 }
 
+/// Evenly spaced lines.
+struct Comb {
+  Index first;
+  Index spacing;
+
+  Index operator[](int tooth) const { return first + tooth * spacing; }
+};
+
 struct Operands {
   const double* factors;
   Index factor_stride;
@@ -54,38 +62,38 @@ struct Combine {
   static constexpr int lines_at_once(int) { return 8; }
 
   template <int kVectors, int kLines, class Reader>
-  static void run(const Reader x, Index first, const Operands operands) {
+  static void run(const Reader x, Comb comb, const Operands operands) {
     const auto [factors, factor_stride, out, out_stride] = operands;
-    double factor[kLines][kVectors];
-    for (int l = 0; l < kLines; ++l) {
-      for (int v = 0; v < kVectors; ++v) factor[l][v] = factors[v * factor_stride + first + l];
-    }
     Index i = 0;
-    for (; i + 2 * kLanes <= x.lines.length; i += 2 * kLanes) {
-      Pack left[kVectors], right[kVectors];
-      for (int v = 0; v < kVectors; ++v) {
-        left[v] = load(out + v * out_stride + i);
-        right[v] = load(out + v * out_stride + i + kLanes);
-      }
-#pragma GCC unroll 8
-      for (int l = 0; l < kLines; ++l) {
-        const Pack x_left = x.pack(first + l, i), x_right = x.pack(first + l, i + kLanes);
-        for (int v = 0; v < kVectors; ++v) {
-          left[v] += factor[l][v] * x_left;
-          right[v] += factor[l][v] * x_right;
-        }
-      }
-      for (int v = 0; v < kVectors; ++v) {
-        store(out + v * out_stride + i, left[v]);
-        store(out + v * out_stride + i + kLanes, right[v]);
-      }
-    }
+    for (; i + 2 * kLanes <= x.lines.length; i += 2 * kLanes) strip<kVectors, kLines, 2>(x, comb, i, operands);
+    for (; i + kLanes <= x.lines.length; i += kLanes) strip<kVectors, kLines, 1>(x, comb, i, operands);
     for (; i < x.lines.length; ++i) {
       double totals[kVectors] = {};
       for (int l = 0; l < kLines; ++l) {
-        for (int v = 0; v < kVectors; ++v) totals[v] += factor[l][v] * x.number(first + l, i);
+        for (int v = 0; v < kVectors; ++v) totals[v] += factors[v * factor_stride + comb[l]] * x.number(comb[l], i);
       }
       for (int v = 0; v < kVectors; ++v) out[v * out_stride + i] += totals[v];
+    }
+  }
+
+  template <int kVectors, int kLines, int kPacks, class Reader>
+  [[gnu::always_inline]] static void strip(const Reader& x, Comb comb, Index position, const Operands& operands) {
+    const auto [factors, factor_stride, out, out_stride] = operands;
+    Pack totals[kVectors][kPacks];
+    for (int v = 0; v < kVectors; ++v) {
+      for (int p = 0; p < kPacks; ++p) totals[v][p] = load(out + v * out_stride + position + p * kLanes);
+    }
+#pragma GCC unroll 8
+    for (int l = 0; l < kLines; ++l) {
+      Pack packs[kPacks];
+      for (int p = 0; p < kPacks; ++p) packs[p] = x.pack(comb[l], position + p * kLanes);
+      for (int v = 0; v < kVectors; ++v) {
+        const double factor = factors[v * factor_stride + comb[l]];
+        for (int p = 0; p < kPacks; ++p) totals[v][p] += factor * packs[p];
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) {
+      for (int p = 0; p < kPacks; ++p) store(out + v * out_stride + position + p * kLanes, totals[v][p]);
     }
   }
 };
@@ -95,14 +103,14 @@ struct Dots {
   static constexpr int lines_at_once(int vectors) { return vectors <= 2 ? 4 : 6 - vectors; }
 
   template <int kVectors, int kLines, class Reader>
-  static void run(const Reader x, Index first, const Operands operands) {
+  static void run(const Reader x, Comb comb, const Operands operands) {
     const auto [factors, factor_stride, out, out_stride] = operands;
     Pack totals[kLines][kVectors] = {};
     Index i = 0;
     for (; i + kLanes <= x.lines.length; i += kLanes) {
 #pragma GCC unroll 4
       for (int l = 0; l < kLines; ++l) {
-        const Pack pack = x.pack(first + l, i);
+        const Pack pack = x.pack(comb[l], i);
         for (int v = 0; v < kVectors; ++v) {
           totals[l][v] += pack * load(factors + v * factor_stride + i);
         }
@@ -114,9 +122,9 @@ struct Dots {
       for (int v = 0; v < kVectors; ++v) {
         double total = sum(totals[l][v]);
         for (Index rest = i; rest < x.lines.length; ++rest) {
-          total += x.number(first + l, rest) * factors[v * factor_stride + rest];
+          total += x.number(comb[l], rest) * factors[v * factor_stride + rest];
         }
-        out[v * out_stride + first + l] += total;
+        out[v * out_stride + comb[l]] += total;
       }
     }
   }
@@ -126,11 +134,12 @@ template <class Product, int kVectors>
 void over_lines(const Lines& lines, const Operands& operands) {
   with_reader(lines, [&](const auto x) {
     constexpr int kLines = Product::lines_at_once(kVectors);
-    Index line = 0;
-    for (; line + kLines <= lines.count; line += kLines) {
-      Product::template run<kVectors, kLines>(x, line, operands);
+    // Lines that are read together lie far apart, so that short ones form long streams.
+    const Index spacing = lines.count / kLines;
+    for (Index line = 0; line < spacing; ++line) {
+      Product::template run<kVectors, kLines>(x, {line, spacing}, operands);
     }
-    for (; line < lines.count; ++line) Product::template run<kVectors, 1>(x, line, operands);
+    for (Index line = spacing * kLines; line < lines.count; ++line) Product::template run<kVectors, 1>(x, {line, 0}, operands);
   });
 }
 
@@ -145,13 +154,13 @@ void product(const Lines& lines, const double* factors, Index factor_stride, int
 }
 
 template <int kLines, class Reader>
-void moments_across(const Reader x, Index first, const double* weights, double* sums,
+void moments_across(const Reader x, Comb comb, const double* weights, double* sums,
                     double* squares) {
 #pragma omp simd
   for (Index i = 0; i < x.lines.length; ++i) {
     double total = 0, square = 0;
     for (int l = 0; l < kLines; ++l) {
-      const double number = x.number(first + l, i), weighted = weights[first + l] * number;
+      const double number = x.number(comb[l], i), weighted = weights[comb[l]] * number;
       total += weighted;
       square += weighted * number;
     }
@@ -186,12 +195,13 @@ void moments_along(const Reader x, Index line, const double* weights, double& to
 
 void moments(const Lines& lines, const double* weights, double* sums, double* squares) {
   with_reader(lines, [&](const auto x) {
-    Index line = 0;
-    if (lines.position_centers) {
-      for (; line + 4 <= lines.count; line += 4) moments_across<4>(x, line, weights, sums, squares);
-      for (; line < lines.count; ++line) moments_across<1>(x, line, weights, sums, squares);
+    if (!lines.position_centers) {
+      for (Index line = 0; line < lines.count; ++line) moments_along(x, line, weights, sums[line], squares[line]);
+      return;
     }
-    for (; line < lines.count; ++line) moments_along(x, line, weights, sums[line], squares[line]);
+    const Index spacing = lines.count / 4;
+    for (Index line = 0; line < spacing; ++line) moments_across<4>(x, {line, spacing}, weights, sums, squares);
+    for (Index line = 4 * spacing; line < lines.count; ++line) moments_across<1>(x, {line, 0}, weights, sums, squares);
   });
 }
 

@@ -49,7 +49,9 @@ inline Pack load_first(const double* x, Index count) {
   return pack;
 }
 
-inline void store(double* x, Pack pack) { __builtin_memcpy(x, &pack, sizeof pack); }
+// Unlike memcpy, this store cannot alias pointers, which then stay in registers.
+typedef double UnalignedPack __attribute__((vector_size(8 * kLanes), aligned(8)));
+inline void store(double* x, Pack pack) { *reinterpret_cast<UnalignedPack*>(x) = pack; }
 
 inline Mask bits(Pack x) { return reinterpret_cast<Mask>(x); }
 inline Pack from_bits(Mask x) { return reinterpret_cast<Pack>(x); }

@@ -9,7 +9,7 @@ namespace {
 // The pivoted factorisation cannot be interrupted, and takes about 0.1 s at this size.
 constexpr Index kMaxColumns = 1600;
 // The factor and its own Gram matrix then add under a half to the cost of the first.
-constexpr Index kLeastRowsPerColumn = 4;
+constexpr Index kLeastRowsPerColumn = 3;
 constexpr Index kLeastRows = 500;
 
 struct Factor {
@@ -22,6 +22,18 @@ struct Factor {
                 {values.all().data, false, false, values.all().stride}) {}
 };
 
+/// Cholesky without pivoting, which is several times faster. Leaves the matrix as it is on failure.
+bool factor_if_well_conditioned(Matrix& gram) {
+  Matrix lower(gram.rows(), gram.rows());
+  copy(gram.all(), lower.all());
+  if (!blas::cholesky(lower.all())) return false;
+  for (Index j = 0; j < lower.rows(); ++j) {
+    if (lower(j, j) < 1e-4) return false;
+  }
+  gram = std::move(lower);
+  return true;
+}
+
 }  // namespace
 
 bool should_compress(const Problem& problem, Index working_set_size, Index fits) {
@@ -32,7 +44,7 @@ bool should_compress(const Problem& problem, Index working_set_size, Index fits)
     return false;
   }
   // The Gram matrix takes as long as about 2 + d/25 passes, and a path needs one for three alphas.
-  return working_set_size > d / 4 || 2 + d / 25.0 < 3 + fits / 3.0;
+  return working_set_size > d / 5 || 2 + d / 25.0 < 3 + fits / 3.0;
 }
 
 Problem compress(const Problem& problem) {
@@ -45,8 +57,8 @@ Problem compress(const Problem& problem) {
   for (Index j = 0; j < size; ++j) {
     for (Index i = j; i < size; ++i) gram(i, j) /= lengths[i] * lengths[j];
   }
-  Indices order;
-  const Index rank = blas::pivoted_cholesky(gram.all(), 4 * kEpsilon, order);
+  Indices order = index_range(0, size);
+  const Index rank = factor_if_well_conditioned(gram) ? size : blas::pivoted_cholesky(gram.all(), 4 * kEpsilon, order);
 
   // The loss averages over rows, which a factor of √rows undoes.
   const Index rows = std::max<Index>(rank, 1);

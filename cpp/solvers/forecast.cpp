@@ -16,7 +16,6 @@ void Forecast::observe_failure(View scores) {
 }
 
 void Forecast::learn(bool missed) {
-  reach_ = std::clamp<Index>(missed ? reach_ / 2 : reach_ + 4, 4, TUNE("BATCH", 12));
   margin_ = std::clamp(margin_ * (missed ? TUNE("UP", 1.4) : TUNE("DOWN", 0.93)), TUNE("MINMARGIN", 1.3), 5.0);
 }
 

@@ -25,8 +25,6 @@ class Forecast {
   /// Widens or narrows the safety margin, after a round did or did not miss a variable.
   void learn(bool missed);
 
-  /// How many alphas ahead the forecast can be trusted.
-  Index reach() const { return reach_; }
   /// The variables outside the set that are expected to enter by this alpha.
   Index count_entering(const WorkingSet& set, double alpha);
   /// Adds at most about `limit` variables. `w` is the current point, by place.
@@ -45,7 +43,6 @@ class Forecast {
   Vector expected_;  // with the set's own variables moved to `expected_inside_`
   Vector expected_inside_;
   double margin_ = 1.5;
-  Index reach_ = 4;
 };
 
 }  // namespace structsparse

@@ -196,10 +196,11 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
   bool follows_cg = false;
   for (int cycle = 1;; ++cycle) {
     anderson.clear();
+    Visit visit = Visit::support;
     for (int sweep = 0; sweep < kSweepsPerExtrapolation; ++sweep) {
       poll_interrupt();
       copy(w, before);
-      sweeper_->sweep(model, gap.alpha, false, w, seen);
+      sweeper_->sweep(model, gap.alpha, sweep == 0 || TUNE("ALL",0) ? Visit::all : std::exchange(visit, Visit::support), w, seen);
       anderson.record(before, w, model.diagonal());
       // The gradients met on the way give the gap before the sweep for free. The one after it
       // costs half a sweep on columns, so it waits until the trend says that it will do.
@@ -210,6 +211,7 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
       if (uses_gram() || !(estimate * rate > target)) {
         STAT("checks", 1);
         if (is_solved(model, gap, target, w)) return Outcome::solved;
+        visit = Visit::all;
       }
     }
     const double cycle_gap = previous;
@@ -246,7 +248,7 @@ ModelSolver::Outcome ModelSolver::run_newton(const GapEstimate& gap, double targ
     const bool is_optimal_on_support = newton_.step(gram_, *penalty_, gap.alpha, w);
     if (is_solved(gram_, gap, target, w)) return Outcome::solved;
     if (watch.has_stalled(last_gap_)) return Outcome::stalled;
-    sweeper_->sweep(gram_, gap.alpha, is_optimal_on_support, w, descents_);
+    sweeper_->sweep(gram_, gap.alpha, is_optimal_on_support ? Visit::zeros : Visit::all, w, descents_);
     if (is_solved(gram_, gap, target, w)) return Outcome::solved;
     if (count_nonzero(w) > 2 * set_.problem().rows() && choose_method(w)) return Outcome::switched;
   }

@@ -49,6 +49,7 @@ void PathSolver::compress_if_cheaper(Index working_set_size) {
   engine_->solver.add(variables);
   engine_->solver.move_to(point);
   start_.reset();
+  for (Trial& trial : trials_) trial.product = Vector();
 }
 
 double PathSolver::allowed_gap() {
@@ -147,16 +148,13 @@ void PathSolver::accept_start_while_optimal() {
 void PathSolver::fill_batch() {
   const RestrictedSolver& solver = engine_->solver;
   const double support = count_nonzero(solver.values());
-  // Looking far ahead risks misses and lets variables in early. That pays only while the passes cost
-  // far more than the working set.
-  const bool looks_far = engine_->problem.design->cost() * problem_.outputs() > TUNE("FAR", 12) * solver.set().cost();
-  const Index reach = (looks_far ? forecast_.reach() : simd::kMaxVectors) / problem_.outputs();
+  const Index reach = engine_->problem.design->storage().vectors_per_pass() / problem_.outputs();
   Index count = std::min(std::max<Index>(reach, 1) - ssize(batch_), ssize(trials_) - next_);
   const Index least = batch_.empty() ? 1 : 0;
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
     const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
-    if (entering <= std::max<double>(kLeastGrowth, support) / (count > 4 ? 2 : 1)) break;
+    if (entering <= (count > 4 ? 4 * kLeastGrowth : std::max<double>(kLeastGrowth, support))) break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }
@@ -193,7 +191,7 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   if (origin != current_) solver.move_to(*trials_[origin].point);
   std::vector<RestrictedSolver::Past> past;
   for (Index i = index - 1; !trial.point && i >= std::max<Index>(index - kHistory, 0); --i) {
-    past.push_back({trials_[i].alpha, &*trials_[i].point});
+    past.push_back({trials_[i].alpha, &*trials_[i].point, trials_[i].product});
   }
   double target = trial.strictness * allowed_gap();
   // Precision is wasted on a set that is still growing fast.
@@ -202,6 +200,8 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   fits_done_ += !trial.point;
   current_ = index;
   trial.point = solver.point();
+  trial.product.assign(solver.state().product().begin(), solver.state().product().end());
+  if (index >= kHistory) trials_[index - kHistory].product = Vector();
   trial.allowed_gap = allowed_gap();
   // An alpha can be too small for the usual dual point, so retries alternate between the two kinds.
   const bool tries_unpenalized = trial.loose_rounds % 2 == 1 &&

@@ -69,6 +69,7 @@ class PathSolver {
   struct Trial {
     double alpha = 0;
     std::optional<Point> point;
+    Vector product;  // Xw, while it can help to predict a later point
     Evidence evidence;
     double gap = kInfinity;
     double allowed_gap = 0;

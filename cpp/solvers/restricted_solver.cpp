@@ -64,6 +64,10 @@ void RestrictedSolver::move_to(const Point& point) {
 void RestrictedSolver::move_to(View w, View intercepts) {
   copy(w, w_);
   set_.multiply(w_, product_);
+  move_state(intercepts);
+}
+
+void RestrictedSolver::move_state(View intercepts) {
   state_.move_to(product_, intercepts);
   if (problem_.loss->is_quadratic()) state_.optimize_intercepts();
   descents_.clear();
@@ -91,25 +95,42 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   const auto distance = [&](Index i) { return std::log(past[i].alpha / alpha); };
   const double lever = distance(0) / (distance(1) - distance(0));
   if (!(lever > 0 && lever < 3)) return;
-  const bool bends = past.size() > 2 && distance(2) / distance(1) > 1.2 && TUNE("BEND", 1) > 0;
-  const auto predict = [&](double latest, double earlier, double earliest) {
-    const double line = latest + lever * (latest - earlier);
-    if (!bends || earlier * earliest <= 0) return line;
-    const double slope = (earlier - latest) / (distance(1) - distance(0));
-    const double older_slope = (earliest - earlier) / (distance(2) - distance(1));
-    return line + TUNE("BEND", 1) * distance(0) * distance(1) * (older_slope - slope) / (distance(2) - distance(0));
-  };
-  const Point &earlier = *past[1].point, &earliest = *past[bends ? 2 : 1].point;
-  const Vector start = w_, w1 = set_.spread(earlier), w2 = set_.spread(earliest);
-  const Vector start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
-  Vector guess(w_.size()), intercepts = start_intercepts;
-  for (Index j = 0; j < ssize(guess); ++j) guess[j] = w_[j] == 0 ? 0 : predict(w_[j], w1[j], w2[j]);
-  for (Index t = 0; t < ssize(intercepts); ++t) {
-    intercepts[t] = predict(intercepts[t], earlier.intercepts[t], earliest.intercepts[t]);
+  const bool bends = past.size() > 2 && distance(2) / distance(1) > 1.2;
+  // Lagrange's weights on the past solutions.
+  const Index count = bends ? 3 : 2;
+  double weights[3] = {1, 1, bends ? 1.0 : 0.0};
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < count; ++j) weights[i] *= i == j ? 1 : distance(j) / (distance(j) - distance(i));
+  }
+  const Vector start = w_, start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
+  Vector blend(w_.size(), 0.0), intercepts(start_intercepts.size(), 0.0), values[3];
+  Vector product(product_.size(), 0.0);
+  bool is_complete = true;
+  for (Index i = 0; i < count; ++i) {
+    values[i] = set_.spread(*past[i].point);
+    is_complete &= count_nonzero(values[i]) == ssize(past[i].point->values) && !past[i].product.empty();
+    structsparse::add(weights[i], values[i], blend);
+    structsparse::add(weights[i], past[i].point->intercepts, intercepts);
+    structsparse::add(weights[i], past[i].product, product);
+  }
+  // A variable that has just entered has a kink behind it, and only a line to go by.
+  Vector guess = blend;
+  for (Index j = 0; j < ssize(guess); ++j) {
+    if (bends && values[1][j] * values[2][j] == 0) guess[j] = w_[j] + lever * (w_[j] - values[1][j]);
+    if (w_[j] == 0) guess[j] = 0;
   }
   penalty_->confine(w_, guess);
   const double before = objective(alpha);
-  move_to(guess, intercepts);
+  if (is_complete) {
+    // The past products give the new one, but for the few variables that left the parabola.
+    std::ranges::transform(guess, blend, blend.begin(), std::minus());
+    set_.multiply(blend, product_);
+    structsparse::add(1, product, product_);
+    w_ = guess;
+    move_state(intercepts);
+  } else {
+    move_to(guess, intercepts);
+  }
   if (model_.method() == ModelSolver::Method::sample_space && TUNE("SSPRED", 1) > 0 && problem_.loss->is_quadratic()) return;
   if (!(objective(alpha) - state_.intercept_gain() <= before)) { STAT("bad_prediction", 1); move_to(start, start_intercepts); }
 }
@@ -162,13 +183,17 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     if (const double scale = problem_.loss->largest_scale(state_.residual()); scale < 1) {
       gap += (1 - scale) * objective(alpha) + problem_.loss->mismatch(state_.predictor(), state_.residual(), scale);
     }
+    if (step == 1) {
+      contraction_ = gap / last_gap;
+      unchecked_fits_ = 0;
+    }
     if (gap <= target) return;
     STAT("glm_steps", 1);
     if (step >= 2) {
       staleness_cost_ += 2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
     }
     const bool is_fresh = must_refresh || model_.refresh_cost() < 3e4 || (step >= 2 && gap > 0.7 * last_gap) ||
-                          staleness_cost_ >= TUNE("STALE", 0.7) * model_.refresh_cost();
+                          staleness_cost_ >= TUNE("STALE", 1) * model_.refresh_cost();
     if (is_fresh) {
       refresh_model();
       anderson.clear();
@@ -188,6 +213,9 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     }
     const double length = search_line(alpha, goal, is_fresh ? 120 : 2);
     if (length == 0 && is_fresh) return;
+    // The certificate checks the result anyway. If first steps have been gaining more than enough,
+    // a check here is a pass over the working set for nothing.
+    if (step == 0 && length == 1 && gap * contraction_ * TUNE("TRUST", 2) <= target && ++unchecked_fits_ <= 3) { STAT("trusted", 1); return; }
     must_refresh = length < 1;
     if (must_refresh) STAT("backtrack", 1);
     if (is_fresh) state_.damping = std::clamp(state_.damping * (length < 1 ? 4 : 0.25), 1e-6, 1.0);

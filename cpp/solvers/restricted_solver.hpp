@@ -33,6 +33,8 @@ class RestrictedSolver {
   struct Past {
     double alpha;
     const Point* point;
+    /// Xw, or empty.
+    View product;
   };
   void minimize(double alpha, double target, std::span<const Past> past, Index fits_left);
 
@@ -40,6 +42,8 @@ class RestrictedSolver {
   double objective(double alpha) const { return state_.value() + alpha * penalty_->value(w_); }
   View descents();
   void move_to(View w, View intercepts);
+  /// Follows `w_` and `product_`.
+  void move_state(View intercepts);
   void on_set_changed();
   void extrapolate(double alpha, std::span<const Past> past);
   void take_newton_steps(double alpha, double target);
@@ -60,6 +64,9 @@ class RestrictedSolver {
   Indices all_;
   /// Time lost to steps on an old Hessian since it was computed.
   double staleness_cost_ = 0;
+  /// What the last first step that was checked left of its gap.
+  double contraction_ = 1;
+  int unchecked_fits_ = 0;
 };
 
 }  // namespace structsparse

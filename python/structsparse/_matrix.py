@@ -17,6 +17,11 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
     Records the feature names on `estimator`, or checks them against it. When fitting, the search
     for NaN is left to the core, whose first pass over X finds it for free.
     """
+    if fitting and _is_float_matrix(X):
+        if estimator is not None:
+            estimator.n_features_in_ = X.shape[1]
+            vars(estimator).pop("feature_names_in_", None)
+        return X
     checked = X
     if estimator is not None and hasattr(X, "columns"):  # wrong names explain wrong values
         validate_data(estimator, X, skip_check_array=True, reset=fitting)
@@ -25,7 +30,7 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
             raise ValueError("X is a complex operator: stack its real and imaginary parts")
     elif np.ma.is_masked(X):
         raise ValueError("X has masked values: fill or impute them")
-    elif not (fitting and _is_float_matrix(X)):
+    else:
         checked = check_array(
             X,
             accept_sparse=("csr", "csc"),

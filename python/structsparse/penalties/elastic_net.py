@@ -23,23 +23,22 @@ class _Separable(Penalty):
     def _ratio(self) -> float:
         return 1.0
 
-    def _build(self, layout: Layout) -> _core.Penalty:
-        weights = np.empty(0)
-        if self.weights is not None:
-            weights = numbers("weights", _in_column_order(self.weights, layout))
-            if weights.shape != (layout.n_features,):
-                raise ValueError(
-                    f"weights must have one entry for each of the {layout.n_features} features, "
-                    f"but has shape {weights.shape}"
-                )
-            weights = np.tile(weights, layout.outputs)
-        return _core.ElasticNet(self._ratio(), weights, flag("positive", self.positive))
-
     def _native(self, like: Floats) -> _core.Penalty:
-        return self._build(Layout(like.shape[-1] if like.ndim else 1))
+        if self.weights is not None:
+            return self._bind(Layout(like.shape[-1] if like.ndim else 1)).native
+        return _core.ElasticNet(self._ratio(), flag("positive", self.positive))
 
     def _bind(self, layout: Layout) -> Binding:
-        return Binding(self._build(layout))
+        if self.weights is None:
+            return Binding(self._native(np.empty(0)))
+        weights = numbers("weights", _in_column_order(self.weights, layout))
+        if weights.shape != (layout.n_features,):
+            raise ValueError(
+                f"weights must have one entry for each of the {layout.n_features} features, "
+                f"but has shape {weights.shape}"
+            )
+        nonnegative = flag("positive", self.positive)
+        return Binding(_core.ElasticNet(self._ratio(), nonnegative, np.tile(weights, layout.outputs)))
 
 
 def _in_column_order(weights: Any, layout: Layout) -> Any:
