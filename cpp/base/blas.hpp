@@ -10,6 +10,7 @@ namespace structsparse::blas {
 
 /// A matrix product does about this many multiply-adds in the time of one that streams from memory.
 inline constexpr double kProductSpeedup = 5;
+inline constexpr double kCholeskySpeedup = 3;
 
 /// Looks up each routine by its lower-case name, such as "dgemm". Integers are 32 bits wide.
 void load(const std::function<void*(const char*)>& find);

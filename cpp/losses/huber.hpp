@@ -13,6 +13,7 @@ class Huber final : public Loss {
     require(delta > 0, "delta must be positive, not ", delta);
   }
 
+  bool has_straight_pieces() const override { return true; }
   bool is_translation_invariant() const override { return true; }
 
   double evaluate(View predictor, double damping, Span residual, Span curvature) const override {

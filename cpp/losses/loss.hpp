@@ -39,6 +39,9 @@ class Loss {
   /// The largest scale up to 1 that keeps θ in the conjugate's domain.
   virtual double largest_scale(View) const { return 1; }
 
+  /// The loss has straight pieces, where an error in the dual point counts to first order.
+  virtual bool has_straight_pieces() const { return false; }
+
   /// The best constant predictor for one output, or a start for finding it.
   virtual double constant_predictor(Index output) const;
 

@@ -43,7 +43,7 @@ class Poisson final : public Loss {
       simd::kernels().log(implied, count, log_implied);
       simd::kernels().exp(&predictor[first], count, means);
       for (Index i = 0; i < count; ++i) {
-        if (implied[i] < -kDomainSlack * (targets_[first + i] + means[i])) return kInfinity;
+        if (implied[i] < -kDomainSlack * (targets_[first + i] + cancellation_)) return kInfinity;
         total += weights_[first + i] *
                  divergence(implied[i], log_implied[i], means[i], predictor[first + i]);
       }

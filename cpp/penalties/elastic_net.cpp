@@ -8,10 +8,10 @@ class ElasticNet::Updates final : public Sweeper {
  public:
   explicit Updates(const ElasticNet& penalty) : penalty_(penalty) {}
 
-  void sweep(Coordinates& model, double alpha, Visit visit, Span w, Span seen) override {
+  void sweep(Coordinates& model, double alpha, const Mask& chosen, Span w, Span seen) override {
     const View diagonal = model.diagonal();
     for (Index j = 0; j < ssize(w); ++j) {
-      if (skips(visit, w[j] == 0)) continue;
+      if (!chosen[j]) continue;
       seen[j] = model.descent(j);
       const double next = penalty_.minimize(j, seen[j] + diagonal[j] * w[j], diagonal[j], alpha);
       if (next != w[j]) model.move(j, next - w[j]);

@@ -39,13 +39,13 @@ class KSupport::Updates final : public Sweeper {
  public:
   explicit Updates(const KSupport& penalty) : penalty_(penalty) {}
 
-  void sweep(Coordinates& model, double alpha, Visit visit, Span w, Span seen) override {
+  void sweep(Coordinates& model, double alpha, const Mask& chosen, Span w, Span seen) override {
     if (!penalty_.squared_ && alpha > 0) alpha /= std::max(penalty_.norm(w), 1e-150 * alpha);
     const View diagonal = model.diagonal();
     const Split start = penalty_.split(w);
     double slots = start.slots, tail = start.level * start.slots;
     for (Index j = 0; j < ssize(w); ++j) {
-      if (skips(visit, w[j] == 0)) continue;
+      if (!chosen[j]) continue;
       const double old = std::abs(w[j]);
       if (old > start.level) {
         ++slots;

@@ -53,14 +53,8 @@ struct Expansion {
 
 enum class Role : char { penalized, free, excluded };
 
-/// The variables that a sweep must visit. It may visit more.
-enum class Visit {
-  all,
-  zeros,
-  support,
-};
-
-inline bool skips(Visit visit, bool is_zero) { return visit == (is_zero ? Visit::support : Visit::zeros); }
+/// One flag for each variable.
+using Mask = std::vector<char>;
 
 /// Exact or majorising updates of one block of variables after another.
 class Sweeper {
@@ -68,8 +62,8 @@ class Sweeper {
   virtual ~Sweeper() = default;
 
   /// Lowers model + alpha·Ω, moving `w` and the model's point together. Writes each variable's
-  /// descent, as it was when visited, to `seen`.
-  virtual void sweep(Coordinates& model, double alpha, Visit visit, Span w, Span seen) = 0;
+  /// descent, as it was when visited, to `seen`. Skips the blocks with no `chosen` variable.
+  virtual void sweep(Coordinates& model, double alpha, const Mask& chosen, Span w, Span seen) = 0;
 
   /// Tells that the model's Hessian has changed.
   virtual void forget() {}

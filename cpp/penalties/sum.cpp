@@ -29,12 +29,12 @@ class Sum::Updates final : public Sweeper {
   Updates(const Sum& sum, std::vector<std::unique_ptr<Sweeper>> sweepers)
       : parts_(sum.parts_), sweepers_(std::move(sweepers)) {}
 
-  void sweep(Coordinates& model, double alpha, Visit visit, Span w, Span seen) override {
+  void sweep(Coordinates& model, double alpha, const Mask& chosen, Span w, Span seen) override {
     for (Index i = 0; i < ssize(parts_); ++i) {
       const Indices& variables = parts_[i].variables;
       Subset subset(model, variables);
       Vector own = take(w, variables), own_seen = take(seen, variables);
-      sweepers_[i]->sweep(subset, alpha, visit, own, own_seen);
+      sweepers_[i]->sweep(subset, alpha, take(chosen, variables), own, own_seen);
       put(own, variables, w);
       put(own_seen, variables, seen);
     }

@@ -7,6 +7,7 @@ namespace {
 
 // Curvature along the iterates falls far below its worst case, so each step tries a longer stride.
 constexpr double kRelaxation = 0.95;
+constexpr double kRunaway = 1e145;
 
 /// ahead = now + momentum·(now − before)
 void look_ahead(View now, View before, double momentum, Span ahead) {
@@ -35,7 +36,7 @@ Index Fista::minimize(Smooth& smooth, const Penalty& penalty, double alpha, Inde
   double theta = 1;
   for (Index round = 1; round <= max_rounds; ++round) {
     if (smooth.is_solved(w, image)) return round;
-    for (int count = 0; count < kStepsPerRound; ++count) {
+    for (int count = 0; count < steps_per_round_; ++count) {
       smooth.descent(ahead_image, descent);
       if (lipschitz_ == 0) lipschitz_ = first_lipschitz(smooth, ahead, ahead_image, descent);
       lipschitz_ *= kRelaxation;
@@ -43,6 +44,8 @@ Index Fista::minimize(Smooth& smooth, const Penalty& penalty, double alpha, Inde
         poll_interrupt();
         next = ahead;
         add(1 / lipschitz_, descent, next);
+        // Rounding can leave a singular model unbounded below.
+        if (!(max_magnitude(next) < kRunaway)) return round;
         penalty.prox(next, alpha / lipschitz_, next);
         std::ranges::transform(next, ahead, step.begin(), std::minus());
         next_image = smooth.image(next);

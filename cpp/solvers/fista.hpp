@@ -20,13 +20,14 @@ class Smooth {
 /// Accelerated proximal gradient descent on f + alpha·Ω, with backtracking and adaptive restarts.
 class Fista {
  public:
-  /// Steps between two calls of `Smooth::is_solved`.
-  static constexpr int kStepsPerRound = 10;
+  /// A round is the steps between two calls of `Smooth::is_solved`.
+  explicit Fista(int steps_per_round) : steps_per_round_(steps_per_round) {}
 
   /// Runs until `w` is solved. Returns the rounds used, counting the one that found it so.
   Index minimize(Smooth& smooth, const Penalty& penalty, double alpha, Index max_rounds, Span w);
 
  private:
+  int steps_per_round_;
   double lipschitz_ = 0;
 };
 

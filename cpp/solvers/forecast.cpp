@@ -4,6 +4,20 @@
 #include "solvers/tune.hpp"
 
 namespace structsparse {
+namespace {
+
+// A plan adds margin·(expected + kExtraVariables) variables, if their scores reach kLeastScore to the
+// power of the margin. On the benchmarks' paths about one alpha in fifteen then misses a variable.
+constexpr double kLeastMargin = 1.3;
+constexpr double kLargestMargin = 5;
+constexpr double kExtraVariables = 8;
+constexpr double kLeastScore = 0.85;
+// Leaving is worth its cost only when this share of the set leaves, and they should be this far from
+// coming back.
+constexpr double kLeastLeavingShare = 0.15;
+constexpr double kLeavingScore = 0.97;
+
+}  // namespace
 
 void Forecast::observe(double alpha, Vector scores) {
   if (alpha != latest_.alpha) earlier_ = std::move(latest_);
@@ -16,7 +30,7 @@ void Forecast::observe_failure(View scores) {
 }
 
 void Forecast::learn(bool missed) {
-  margin_ = std::clamp(margin_ * (missed ? TUNE("UP", 1.4) : TUNE("DOWN", 0.93)), TUNE("MINMARGIN", 1.3), 5.0);
+  margin_ = std::clamp(margin_ * (missed ? 1.4 : 0.93), kLeastMargin, kLargestMargin);
 }
 
 Index Forecast::count_entering(const WorkingSet& set, double alpha) {
@@ -41,16 +55,15 @@ Index Forecast::count_entering(const WorkingSet& set, double alpha) {
 
 Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index limit) {
   const Index entering = count_entering(set, alpha);
-  const Index wanted = std::min<Index>(margin_ * (entering + TUNE("EXTRA", 8)), std::max<Index>(limit, std::min(entering, limit) * margin_));
+  const Index wanted = std::min<Index>(margin_ * (entering + kExtraVariables), std::max<Index>(limit, std::min(entering, limit) * margin_));
   double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
-  cut = std::max(cut, std::pow(TUNE("FLOOR", 0.85), margin_));
+  cut = std::max(cut, std::pow(kLeastScore, margin_));
   Plan plan;
   plan.is_partial = entering > wanted;
   for (Index j = 0; j < ssize(expected_); ++j) {
     if (expected_[j] >= cut) plan.added.push_back(j);
   }
-  // Leaving is worth its cost only when many leave, and they should not be back at once.
-  const double floor = std::min(cut, 1.0) * TUNE("EVICT", 0.97);
+  const double floor = std::min(cut, 1.0) * kLeavingScore;
   const Penalty& penalty = *set.problem().penalty;
   for (Index place = 0; place < set.size(); ++place) {
     if (w[place] != 0 || expected_inside_[place] >= floor ||
@@ -58,7 +71,7 @@ Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index
       plan.kept.push_back(place);
     }
   }
-  if (ssize(plan.kept) > TUNE("KEEPSHARE", 0.85) * set.size()) plan.kept = index_range(0, set.size());
+  if (ssize(plan.kept) > (1 - kLeastLeavingShare) * set.size()) plan.kept = index_range(0, set.size());
   failures_.clear();
   return plan;
 }

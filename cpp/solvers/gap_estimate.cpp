@@ -22,7 +22,7 @@ double GapEstimate::operator()(View w, View descents) const {
     gap += as_if_free(j);
   }
   const auto [scale, conjugate] = penalty.conjugate(descents, alpha, w);
-  gap += std::min(square(1 - scale) * loss - scale * alignment, conjugate - alignment);
+  gap += std::min((1 - scale) * (has_straight_pieces ? 1 : 1 - scale) * loss - scale * alignment, conjugate - alignment);
   return std::min(gap, unpenalized_gap);
 }
 

@@ -16,6 +16,7 @@ struct GapEstimate {
   IndexView free;
   /// A penalty below this is ignored, if that gives the smaller gap.
   double negligible_penalty;
+  bool has_straight_pieces;
 
   double operator()(View w, View descents) const;
 };

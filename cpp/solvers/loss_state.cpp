@@ -45,7 +45,7 @@ void LossState::evaluate() {
 }
 
 void LossState::optimize_intercepts() {
-  for (int round = 0; round < 1000 && intercept_gain_ > 1e-3 * kEpsilon * value_; ++round) {
+  for (int round = 0; round < 1000 && intercept_gain_ > square(16 * kEpsilon) * value_; ++round) {
     poll_interrupt();
     const Vector start = intercepts_, step = intercept_step_;
     const double before = value_, gain = intercept_gain_;
@@ -55,7 +55,7 @@ void LossState::optimize_intercepts() {
       evaluate();
       if (value_ <= before * (1 + 4 * kEpsilon) || intercepts_ == start) break;
     }
-    if (value_ >= before && intercept_gain_ >= gain) return;
+    if (value_ >= before && intercept_gain_ >= gain / 2) return;
   }
 }
 

@@ -3,19 +3,15 @@
 #include "solvers/column_quadratic.hpp"
 #include "solvers/fista.hpp"
 #include "solvers/gram_quadratic.hpp"
+#include "solvers/method.hpp"
 #include "solvers/newton.hpp"
 #include "solvers/sample_space.hpp"
 
 namespace structsparse {
 
 /// Minimises the loss's quadratic model plus the penalty on a working set.
-///
-/// It picks the method that a count of operations makes cheapest, and picks again when sweeps prove
-/// slower than expected. The count involves no clock, so results repeat.
 class ModelSolver {
  public:
-  enum class Method { column_sweeps, gram_sweeps, gram_newton, sample_space };
-
   /// The point at which the model was taken.
   struct Anchor {
     /// Centred.
@@ -36,10 +32,7 @@ class ModelSolver {
 
   /// Picks the method for a new alpha, of about `fits_left` still to come.
   void prepare(View w, Index fits_left);
-  Method method() const { return method_; }
-  bool uses_gram() const { return method_ == Method::gram_sweeps || method_ == Method::gram_newton; }
-  /// The time to recompute what `refresh` throws away.
-  double refresh_cost() const;
+  const MethodChooser& choice() const { return chooser_; }
 
   /// Moves `w` from the anchor until the gap is below `target`, or progress stops.
   void minimize(const GapEstimate& gap, double target, const Anchor& anchor, Span w);
@@ -51,7 +44,7 @@ class ModelSolver {
 
   /// True if the method has changed.
   bool choose_method(View w);
-  double gram_cost(Index stored) const;
+  bool iterates_by_fista() const;
   bool is_solved(Quadratic& model, const GapEstimate& gap, double target, View w);
   /// Counts sweeps, and reconsiders the method when they exceed what was expected.
   bool count_sweeps(double sweeps, View w);
@@ -68,13 +61,9 @@ class ModelSolver {
   Newton newton_;
   SampleSystem sample_system_;
   Fista fista_;
+  MethodChooser chooser_;
 
-  Method method_ = Method::column_sweeps;
-  Index fits_left_ = 1;
-  double sweeps_ = 0;  // at this alpha
-  double expected_sweeps_;
-  int cycles_before_cg_;
-  bool sample_space_failed_ = false;
+  double first_proximal_length_ = 10;
   double last_gap_ = 0;
   Vector descents_;
 };

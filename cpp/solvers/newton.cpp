@@ -2,15 +2,18 @@
 
 #include "base/blas.hpp"
 #include "base/interrupt.hpp"
+#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
 
-// Factoring does this many multiply-adds in the time that rotating takes for one entry.
-constexpr double kFactoringSpeedup = 5;
 // From this size, a few more steps with a slightly wrong ridge cost less than a new factor.
 constexpr Index kStaleSize = 400;
 constexpr double kStaleDrift = 0.2;
+// Bold rounds clip at least this many variables, and lose at most this many times their gain. A
+// larger loss means a nearly singular Hessian, where all but the first crossing are spurious.
+constexpr Index kLeastBoldClip = 3;
+constexpr double kLargestBoldLoss = 30;
 
 }  // namespace
 
@@ -21,6 +24,7 @@ void Newton::truncate(Index size) {
 }
 
 void Newton::remove(Index position) {
+  work_ += (square(ssize(members_)) - square(position)) / 2;
   factor_.remove(position);
   members_.erase(members_.begin() + position);
   ridges_.erase(ridges_.begin() + position);
@@ -45,7 +49,7 @@ void Newton::remove_all(const Indices& positions) {
   for (Index count = 0; count <= ssize(positions); ++count) {
     const double cut = count < ssize(positions) ? positions[count] : size;
     const double kept = cut - count, final_size = size - ssize(positions);
-    const double cost = rotating + (std::pow(final_size, 3) - std::pow(kept, 3)) / (6 * kFactoringSpeedup);
+    const double cost = rotating + (std::pow(final_size, 3) - std::pow(kept, 3)) / (6 * blas::kCholeskySpeedup);
     if (cost <= best_cost) {
       best_cost = cost;
       best_count = count;
@@ -64,6 +68,9 @@ void Newton::append(Quadratic& model, double alpha, IndexView variables) {
   for (const Index variable : variables) {
     members_.push_back(variable);
     ridges_.push_back(alpha * expansion_.diagonal[place_in_expansion_[variable]]);
+  }
+  if (!variables.empty()) {
+    work_ += square(old) / 2 + (std::pow(ssize(members_), 3) - std::pow(old, 3)) / (6 * blas::kCholeskySpeedup);
   }
   factor_.append(ssize(variables), [&](Block rows) {
     model.entries(variables, members_, rows);
@@ -156,13 +163,20 @@ Vector Newton::multiply(Quadratic& model, double alpha, IndexView positions, Vie
 
 /// Each round solves on the remaining members. If that crosses zero, it either stops at the first
 /// crossing or goes all the way and clips, whichever loses less, and drops what is then zero.
-void Newton::minimize_keeping_signs(Quadratic& model, double alpha, Vector descent, Span goal) {
+/// Bold rounds clip regardless, and trust later rounds to win the loss back. Returns the net gain.
+double Newton::minimize_keeping_signs(Quadratic& model, double alpha, bool is_bold, Span goal) {
+  Vector descent(members_.size());
+  for (Index i = 0; i < ssize(members_); ++i) {
+    descent[i] = model.descent(members_[i]) - alpha * expansion_.gradient[place_in_expansion_[members_[i]]];
+  }
+  double total_gain = 0;
   while (!members_.empty()) {
     poll_interrupt();
     Vector direction = descent;
     solve(alpha, direction);
+    work_ += square(ssize(members_)) * (expansion_.terms.empty() ? 1 : 1.5);
     const double gain = dot(direction, descent) / 2;
-    if (!(gain > 0 && gain < kInfinity)) return;
+    if (!(gain > 0 && gain < kInfinity)) break;
 
     Indices crossing;
     Vector overshoots;
@@ -180,14 +194,20 @@ void Newton::minimize_keeping_signs(Quadratic& model, double alpha, Vector desce
       }
     }
     bool clips = false;
+    double net_gain = length * (2 - length) * gain;
     if (crossing.size() > 1) {
       Vector after = multiply(model, alpha, crossing, overshoots);
-      clips = dot(take(after, crossing), overshoots) / 2 < square(1 - length) * gain;
-      if (clips) descent = std::move(after);
+      const double clipping_loss = dot(take(after, crossing), overshoots) / 2;
+      clips = gain - clipping_loss > net_gain || (is_bold && ssize(crossing) >= kLeastBoldClip && clipping_loss < kLargestBoldLoss * gain);
+      if (clips) {
+        descent = std::move(after);
+        net_gain = gain - clipping_loss;
+      }
     }
     if (clips) length = 1;
     for (Index i = 0; i < ssize(members_); ++i) goal[members_[i]] += length * direction[i];
-    if (crossing.empty()) return;
+    total_gain += net_gain;
+    if (crossing.empty()) break;
     if (!clips) {
       scale(1 - length, descent);
       crossing = {first};
@@ -202,6 +222,7 @@ void Newton::minimize_keeping_signs(Quadratic& model, double alpha, Vector desce
     append(model, alpha, IndexView(remaining).subspan(members_.size()));
     descent = take(by_variable, members_);
   }
+  return total_gain;
 }
 
 bool Newton::step(Quadratic& model, const Penalty& penalty, double alpha, Span w) {
@@ -211,12 +232,13 @@ bool Newton::step(Quadratic& model, const Penalty& penalty, double alpha, Span w
   place_in_expansion_ = places_in(expansion_.variables, ssize(w));
   const bool is_current = update_factor(model, alpha, w);
 
-  Vector descent(members_.size()), goal(w.begin(), w.end());
-  for (Index i = 0; i < ssize(members_); ++i) {
-    descent[i] =
-        model.descent(members_[i]) - alpha * expansion_.gradient[place_in_expansion_[members_[i]]];
+  Vector goal(w.begin(), w.end());
+  const bool is_bold = careful_steps_-- <= 0;
+  if (!(minimize_keeping_signs(model, alpha, is_bold, goal) >= 0) && is_bold) {
+    STAT("too_bold", 1);
+    careful_steps_ = caution_ *= 2;
+    return step(model, penalty, alpha, w);
   }
-  minimize_keeping_signs(model, alpha, std::move(descent), goal);
   // Rounding in a step to the first crossing can leave a tie just beyond zero.
   for (Index i = 0; i < ssize(expansion_.variables); ++i) {
     const Index j = expansion_.variables[i];

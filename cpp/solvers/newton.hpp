@@ -18,6 +18,9 @@ class Newton {
   /// Lowers model + alpha·Ω. True if `w` is now optimal on its support, as far as the step can tell.
   bool step(Quadratic& model, const Penalty& penalty, double alpha, Span w);
 
+  /// The time spent on the factor so far, in dense multiply-adds.
+  double work() const { return work_; }
+
   /// Tells that the model's Hessian has changed.
   void forget() { truncate(0); }
   /// Follows `WorkingSet::keep`, for a set that had `size` variables.
@@ -34,9 +37,13 @@ class Newton {
   void solve(double alpha, Span x) const;
   /// Hessian·x on the members, for an x that is `values` at `positions` and zero elsewhere.
   Vector multiply(Quadratic& model, double alpha, IndexView positions, View values) const;
-  void minimize_keeping_signs(Quadratic& model, double alpha, Vector descent, Span goal);
+  double minimize_keeping_signs(Quadratic& model, double alpha, bool is_bold, Span goal);
 
   Cholesky factor_;
+  double work_ = 0;
+  // Each bold step that fails is followed by twice as many careful ones as the last.
+  Index caution_ = 1;
+  Index careful_steps_ = 0;
   Indices members_;
   Vector ridges_;  // the penalty's share of each member's diagonal entry
   bool factor_has_terms_ = false;

@@ -243,8 +243,9 @@ void PathSolver::certify_batch() {
     } else {
       STAT("loose", 1);
       ++trial.loose_rounds;
-      trial.strictness *= std::clamp(0.5 * trial.allowed_gap / trial.gap, 0.01, 0.3);
-      trial.idle_rounds = trial.gap < 0.9 * last_gap ? 0 : trial.idle_rounds + 1;
+      const bool is_idle = !(trial.gap < 0.9 * last_gap);
+      trial.idle_rounds = is_idle ? trial.idle_rounds + 1 : 0;
+      trial.strictness *= is_idle ? 0.01 : std::clamp(0.5 * trial.allowed_gap / trial.gap, 0.01, 0.3);
     }
     if (trial.rounds <= options_.max_rounds && trial.idle_rounds < kMaxIdleRounds) {
       failed.push_back(batch_[b]);

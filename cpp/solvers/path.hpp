@@ -106,7 +106,7 @@ class PathSolver {
   PathOptions options_;
   std::unique_ptr<Engine> engine_;
   Forecast forecast_;
-  Fista fista_;
+  Fista fista_{10};
   double intercept_only_objective_ = 0;
   double null_objective_ = 0;
   std::optional<Start> start_;

@@ -10,6 +10,8 @@ namespace {
 constexpr int kMaxNewtonSteps = 200;
 // The time to evaluate the loss in one row and output, in dense multiply-adds.
 constexpr double kEvaluationCost = 40;
+// A Hessian this cheap is never worth keeping.
+constexpr double kTrivialRefreshCost = 3e4;
 
 }  // namespace
 
@@ -81,7 +83,7 @@ View RestrictedSolver::descents() {
 }
 
 GapEstimate RestrictedSolver::gap_estimate(double alpha, double target) {
-  return {*penalty_, alpha, std::max(state_.value(), 0.0), model_.diagonal(), free_, target / 2};
+  return {*penalty_, alpha, std::max(state_.value(), 0.0), model_.diagonal(), free_, target / 2, problem_.loss->has_straight_pieces()};
 }
 
 void RestrictedSolver::refresh_model() {
@@ -131,7 +133,6 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   } else {
     move_to(guess, intercepts);
   }
-  if (model_.method() == ModelSolver::Method::sample_space && TUNE("SSPRED", 1) > 0 && problem_.loss->is_quadratic()) return;
   if (!(objective(alpha) - state_.intercept_gain() <= before)) { STAT("bad_prediction", 1); move_to(start, start_intercepts); }
 }
 
@@ -187,13 +188,14 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
       contraction_ = gap / last_gap;
       unchecked_fits_ = 0;
     }
-    if (gap <= target) return;
+    // Free variables that separate the classes have no optimum, but the objective bounds the gap.
+    if (gap <= target || objective(alpha) <= 1e-3 * target) return;
     STAT("glm_steps", 1);
     if (step >= 2) {
       staleness_cost_ += 2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
     }
-    const bool is_fresh = must_refresh || model_.refresh_cost() < 3e4 || (step >= 2 && gap > 0.7 * last_gap) ||
-                          staleness_cost_ >= TUNE("STALE", 1) * model_.refresh_cost();
+    const bool is_fresh = must_refresh || model_.choice().refresh_cost() < kTrivialRefreshCost || (step >= 2 && gap > 0.7 * last_gap) ||
+                          staleness_cost_ >= model_.choice().refresh_cost();
     if (is_fresh) {
       refresh_model();
       anderson.clear();
@@ -201,11 +203,11 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     last_gap = gap;
 
     Vector goal = w_, guess(w_.size());
-    const double model_target = std::max(target / 2, gap * (model_.uses_gram() ? 1e-2 : TUNE("FORCE", 0.03)));
+    const double model_target = std::max(target / 2, gap * (model_.choice().uses_gram() ? 1e-2 : 3e-2));
     model_.minimize(gap_estimate(alpha, target), model_target,
                     {state_.residual(), [this] { return descents(); }}, goal);
     anderson.record(w_, goal, model_.diagonal());
-    if (TUNE("AA", 1) > 0 && anderson.extrapolate(guess)) {
+    if (anderson.extrapolate(guess)) {
       penalty_->confine(goal, guess);
       if (search_line(alpha, guess, 0) > 0) continue;
       STAT("glm_aa_no", 1);
@@ -215,7 +217,7 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     if (length == 0 && is_fresh) return;
     // The certificate checks the result anyway. If first steps have been gaining more than enough,
     // a check here is a pass over the working set for nothing.
-    if (step == 0 && length == 1 && gap * contraction_ * TUNE("TRUST", 2) <= target && ++unchecked_fits_ <= 3) { STAT("trusted", 1); return; }
+    if (step == 0 && length == 1 && gap * contraction_ <= target / 2 && ++unchecked_fits_ <= 3) { STAT("trusted", 1); return; }
     must_refresh = length < 1;
     if (must_refresh) STAT("backtrack", 1);
     if (is_fresh) state_.damping = std::clamp(state_.damping * (length < 1 ? 4 : 0.25), 1e-6, 1.0);
@@ -231,7 +233,7 @@ void RestrictedSolver::minimize(double alpha, double target, std::span<const Pas
     return;
   }
   // A Newton step from the last solution is itself the best prediction.
-  if (model_.method() != ModelSolver::Method::gram_newton) extrapolate(alpha, past);
+  if (model_.choice().method() != Method::newton_on_gram) extrapolate(alpha, past);
   Vector goal = w_;
   model_.minimize(gap_estimate(alpha, target), target, {state_.residual(), [this] { return descents(); }},
                   goal);

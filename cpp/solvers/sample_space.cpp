@@ -8,13 +8,17 @@ namespace {
 
 constexpr int kMaxOuterSteps = 40;
 constexpr int kMaxNewtonSteps = 60;
+// A longer proximal step gains more but takes more Newton steps. Growth from 5 to 10 was fastest at
+// k = 1,000. It follows a step that gains too little, or a first one that ends this far off.
+constexpr double kLengthGrowth = 6;
+constexpr double kFarFromTarget = 100;
 
 /// A root of an increasing function that is negative at 0, or 1 if it is negative there too.
 /// The last call of `slope` is at the result.
 template <class Slope>
 double line_search(double slope_at_zero, Slope slope) {
   double low = 0, low_slope = slope_at_zero, high = 1, high_slope = slope(1);
-  const double enough = TUNE("LS", 0.15) * std::abs(slope_at_zero);
+  const double enough = 0.15 * std::abs(slope_at_zero);
   if (high_slope <= enough) return 1;
   for (int attempt = 0;; ++attempt) {
     const double share = std::clamp(low_slope / (low_slope - high_slope), 0.3, 0.8);
@@ -70,7 +74,7 @@ class ProximalStep {
     for (double& entry : gradient_) entry -= intercept;
     double progress = 0;
     for (Index j = 0; j < ssize(x_); ++j) progress += square(x_[j] - center_[j]);
-    return dot(excess_, gradient_) <= TUNE("INNER", 1) * progress / sigma_;
+    return dot(excess_, gradient_) <= progress / sigma_;
   }
 
   /// Call after `is_accurate`.
@@ -90,7 +94,6 @@ class ProximalStep {
       move_x(trial);
       return constant + trial * rate + dot(pull_change_, shift_);
     });
-    if (TUNE("TRACE",0)) std::fprintf(stderr," %.2f", length);
     add(length, change, dual_);
     add(length, pull_change_, pull_);
   }
@@ -143,18 +146,16 @@ class ProximalStep {
 }  // namespace
 
 bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap,
-                              double target, View anchor, View residual, Span w) {
+                              double target, View anchor, View residual, double& first_length, Span w) {
   Expansion expansion;
   gap.penalty.expand(w, expansion);
   const double ridge = gap.alpha * typical_ridge(expansion);
   if (!(ridge > 0)) return false;
 
   ProximalStep step(hessian, system, gap, anchor, residual);
-  double length = TUNE("SIGMA", 10), last_gap = kInfinity;
-  if (TUNE("TRACE",0)) std::fprintf(stderr,"\n");
+  double length = first_length, last_gap = kInfinity;
   for (int outer = 0; outer < kMaxOuterSteps; ++outer) {
     STAT("ss.outer", 1);
-    if (TUNE("TRACE",0)) std::fprintf(stderr," (%.0e) [%.0f]", last_gap/target, length);
     step.start(w, length / ridge);
     int count = 0;
     for (; !step.is_accurate(); ++count) {
@@ -163,9 +164,10 @@ bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, cons
       step.take_newton_step();
     }
     copy(step.x(), w);
+    if (outer == 0) first_length = std::clamp(length * (count == 0 ? 2 : count <= 3 ? 1 : 0.5), 3.0, 1e4);
     const double found = step.rough_gap();
     if (found <= target && step.gap() <= target) return true;
-    if ((outer == 0 && found > TUNE("FIRST", 30) * target) || found > TUNE("SLOW", 0.1) * last_gap) length = std::min(length * TUNE("GROW", 10), 1e6);
+    if ((outer == 0 && found > kFarFromTarget * target) || found > last_gap / 10) length = std::min(length * kLengthGrowth, 1e6);
     last_gap = found;
   }
   return false;

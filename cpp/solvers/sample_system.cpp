@@ -66,7 +66,7 @@ bool SampleSystem::update_factor() {
   factored_diagonal_.resize(diagonal_.size(), 0.0);
   Indices changed = changed_places(factored_diagonal_, diagonal_);
   // A new factor takes as long as about this many updates.
-  if (ssize(changed) > TUNE("UPD", 1) * (6 + n / 9)) return false;
+  if (ssize(changed) > 6 + n / 9) return false;
   std::ranges::partition(changed, [&](Index j) { return diagonal_[j] > factored_diagonal_[j]; });
   Vector column(n);
   for (const Index j : changed) {

@@ -1,0 +1,107 @@
+#include "solvers/method.hpp"
+
+#include <utility>
+
+#include "base/blas.hpp"
+#include "solvers/newton.hpp"
+#include "solvers/tune.hpp"
+
+namespace structsparse {
+namespace {
+
+// A square matrix of this side takes 200 MB.
+constexpr Index kMaxMatrixSide = 5000;
+// Iterations for one alpha on a well-conditioned problem.
+constexpr double kFirstExpectedIterations = 8;
+// A strong squared norm ties the coordinates together, and proximal steps, which take it whole, need
+// few iterations. Beyond this many the loss has taken over, and sweeps do better.
+constexpr double kMostProximalSteps = 30;
+// On the benchmarks' paths, a loss that is not quadratic takes a new Hessian at this share of alphas.
+constexpr double kRefreshShare = 0.12;
+// The fixed cost of visiting one variable.
+constexpr double kVisitCost = 60;
+// Below this cost the differences are lost in overheads, and Newton steps have no bad case.
+constexpr double kTrivialCost = 1e5;
+
+double cholesky_cost(double size) { return std::pow(size, 3) / (6 * blas::kCholeskySpeedup); }
+
+}  // namespace
+
+MethodChooser::MethodChooser(const WorkingSet& set)
+    : set_(set),
+      prefers_proximal_steps_(set.problem().penalty->degree() == 2),
+      expected_iterations_(kFirstExpectedIterations) {}
+
+double MethodChooser::gram_cost(Index stored) const {
+  // With several outputs, variables share columns.
+  const double columns = std::max<Index>(set_.columns().size(), 1);
+  return set_.columns().gram_cost() * (square(set_.size()) - square(stored)) / square(columns);
+}
+
+double MethodChooser::refresh_cost() const {
+  return uses_gram() ? gram_cost(0) + cholesky_cost(0.7 * set_.size()) : 0;
+}
+
+void MethodChooser::start_alpha(Index fits_left) {
+  // A cold start says little about the warm ones that follow.
+  const bool was_warm = alphas_started_++ > 1;
+  if (was_warm && iterations_ > 0 && method_ <= Method::iterate_on_gram) {
+    expected_iterations_ = std::max((expected_iterations_ + iterations_) / 2, 2.0);
+  }
+  if (alphas_started_ == 2) expected_iterations_ = std::min(expected_iterations_, kFirstExpectedIterations);
+  if (was_warm && plain_newton_work_ > kTrivialCost) {
+    // Unused, the correction fades, so that Newton's method gets another chance.
+    const double observed = newton_work_ > 0 ? std::min(newton_work_ / plain_newton_work_, 10.0) : 0.6 * newton_correction_ + 0.4;
+    newton_correction_ = (2 * newton_correction_ + observed) / 3;
+  }
+  iterations_ = newton_work_ = 0;
+  fits_left_ = fits_left;
+}
+
+bool MethodChooser::count_iterations(double count) {
+  STAT(std::string(prefers_proximal_steps_ ? "prox" : "sweeps") + (uses_gram() ? "G" : ""), count);
+  iterations_ += count;
+  if (prefers_proximal_steps_ && iterations_ > kMostProximalSteps) {
+    prefers_proximal_steps_ = false;
+    expected_iterations_ = 2 * kFirstExpectedIterations;
+    iterations_ = 0;
+    return true;
+  }
+  if (iterations_ <= 1.5 * expected_iterations_ || (prefers_proximal_steps_ && alphas_started_ == 1)) return false;
+  expected_iterations_ = 1.5 * iterations_;
+  return true;
+}
+
+bool MethodChooser::choose(const Expansion* expansion, Index support_size, const Assets& assets) {
+  const Problem& problem = set_.problem();
+  const bool is_quadratic = problem.loss->is_quadratic();
+  const double size = set_.size(), n = problem.rows();
+  const double support = std::max<double>(support_size, size / 4);
+  const double ridges = expansion ? count_nonzero(expansion->diagonal) : 0;
+  const bool has_many_terms = expansion && ssize(expansion->terms) > Newton::kMaxSeparateTerms;
+  // What is built once serves the next few alphas too.
+  const double sharing = std::min<Index>(fits_left_, 8);
+
+  double costs[4] = {kInfinity, kInfinity, kInfinity, kInfinity};
+  auto& [on_columns, on_gram, newton, sample_space] = costs;
+  const double passes = problem.loss->is_shift_invariant() ? 4 : 2;
+  on_columns = expected_iterations_ * (set_.cost() * passes + kVisitCost * size);
+  if (size <= kMaxMatrixSide) {
+    const double gram = is_quadratic ? gram_cost(assets.gram_size) / sharing : gram_cost(0) * kRefreshShare;
+    on_gram = gram + expected_iterations_ * (1.5 * support + kVisitCost) * size;
+    const double factorings = has_many_terms ? 4 : ridges > support / 4 ? 0.6 : 0.15;
+    plain_newton_work_ = 8 * support * size + factorings * cholesky_cost(support);
+    if (expansion) newton = gram + newton_correction_ * plain_newton_work_;
+    if (expansion && gram + plain_newton_work_ < kTrivialCost) newton = 0;
+  }
+  if (ridges > 0 && !has_many_terms && support > n && n <= kMaxMatrixSide / 2 &&
+      problem.outputs() == 1 && allows_sample_space_) {
+    const double products = assets.has_sample_products ? 0 : n * n * support / (2 * blas::kProductSpeedup);
+    sample_space = products / sharing + (is_quadratic ? 1 : 2) * (4 * cholesky_cost(n) + 60 * n * n + 16 * set_.cost());
+  }
+  auto best = static_cast<Method>(std::ranges::min_element(costs) - costs);
+  if (TUNE("METHOD", -1) >= 0 && costs[int(TUNE("METHOD", -1))] < kInfinity) best = Method(int(TUNE("METHOD", -1)));
+  return std::exchange(method_, best) != best;
+}
+
+}  // namespace structsparse
