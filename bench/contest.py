@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from reference.losses import mean_loss
 from scipy import sparse
 
+from reference.losses import mean_loss
 
 PEERS = Path(__file__).parent / "peers"
 #: A run counts if its objective is this near the best, as a share of the null model's, everywhere.
@@ -65,7 +65,9 @@ class Job:
     def write(self, folder):
         is_sparse = sparse.issparse(self.X)
         settings = {"loss": self.loss, "alphas": self.alphas.tolist(), "penalty": self.penalty}
-        (folder / "job.json").write_text(json.dumps(settings | {"sparse": is_sparse} | self.options))
+        (folder / "job.json").write_text(
+            json.dumps(settings | {"sparse": is_sparse} | self.options)
+        )
         self.y.tofile(folder / "y")
         self.alphas.tofile(folder / "alphas")
         if is_sparse:
@@ -137,7 +139,9 @@ def race(job, contenders):
             best = worker.objectives()
             times["default"] = min(worker.time(1e-6, None) for _ in range(3))
         for contender in contenders:
-            peers = [time for other, time in times.items() if other not in ("default", "structsparse")]
+            peers = [
+                time for other, time in times.items() if other not in ("default", "structsparse")
+            ]
             limit = min([LONGEST_RUN] + [1 + PATIENCE * time for time in peers])
             try:
                 with Worker(contender, job, folder) as worker:

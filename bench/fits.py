@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from sklearn.linear_model import Lasso
+from threadpoolctl import threadpool_limits
+
+import structsparse as ss
 import workloads
 from race import k_support_job, separable_job
 from reference import k_support
 from reference.fista import least_squares_fista
-from scipy import sparse
-from sklearn.linear_model import Lasso
-from threadpoolctl import threadpool_limits
 from timing import best_time, header, row, run_sections, show
-
-import structsparse as ss
 
 
 def in_new_process(call):
@@ -35,7 +35,12 @@ def small_fit_times(number):
 
 
 def small_models():
-    return [Lasso(0.05), ss.SparseRegressor(alpha=0.05), ss.KSupportRegressor(5), ss.SparseClassifier()]
+    return [
+        Lasso(0.05),
+        ss.SparseRegressor(alpha=0.05),
+        ss.KSupportRegressor(5),
+        ss.SparseClassifier(),
+    ]
 
 
 def small_fit(data):
@@ -80,7 +85,15 @@ def memory_use(kind):
     y = X @ coef
     y += 0.1 * y.std() * rng.standard_normal(len(y))
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
-    ss.fit_path(X, y, ss.KSupport(50), alphas=50, eps=1e-3, sample_weight=rng.random(len(y)), standardize=True)
+    ss.fit_path(
+        X,
+        y,
+        ss.KSupport(50),
+        alphas=50,
+        eps=1e-3,
+        sample_weight=rng.random(len(y)),
+        standardize=True,
+    )
     seconds = time.perf_counter() - start
     return size / 1e6, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3, seconds
 
@@ -120,7 +133,9 @@ def against_numpy_fista(data):
             exact = fit(tol=1e-9)
             with threadpool_limits(1):
                 ours = best_time(fit)
-                plain = numpy_fista_path(job, job.objectives(exact.coefs.toarray(), exact.intercepts), 300 * ours)
+                plain = numpy_fista_path(
+                    job, job.objectives(exact.coefs.toarray(), exact.intercepts), 300 * ours
+                )
             sign = "over " * (plain > 300 * ours)
             row(name, k, show(ours), sign + show(plain), f"{sign}{min(plain / ours, 300):.0f}×")
 

@@ -5,11 +5,10 @@ from importlib.util import find_spec
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from timing import best_time, header, row, run_sections, show
 
 from reference import k_support, separable
-
 from structsparse.penalties import L1, ElasticNet, KSupport
+from timing import best_time, header, row, run_sections, show
 
 rng = np.random.default_rng(0)
 STEP = 0.5
@@ -20,14 +19,23 @@ def against_numpy(data):
     for d in 100, 10**6:
         v, k = rng.standard_normal(d), d // 10
         cases = {
-            "ℓ1 prox": (partial(L1().prox, v, STEP), partial(separable.prox_elastic_net, v, 1, STEP)),
+            "ℓ1 prox": (
+                partial(L1().prox, v, STEP),
+                partial(separable.prox_elastic_net, v, 1, STEP),
+            ),
             "elastic-net prox": (
                 partial(ElasticNet().prox, v, STEP),
                 partial(separable.prox_elastic_net, v, 0.5, STEP),
             ),
-            "k-support prox": (partial(KSupport(k).prox, v, STEP), partial(k_support.prox_squared, v, k, STEP)),
+            "k-support prox": (
+                partial(KSupport(k).prox, v, STEP),
+                partial(k_support.prox_squared, v, k, STEP),
+            ),
             "k-support norm": (partial(KSupport(k).norm, v), partial(k_support.norm, v, k)),
-            "k-support dual norm": (partial(KSupport(k).dual_norm, v), partial(k_support.dual_norm, v, k)),
+            "k-support dual norm": (
+                partial(KSupport(k).dual_norm, v),
+                partial(k_support.dual_norm, v, k),
+            ),
         }
         for name, (ours, plain) in cases.items():
             np.testing.assert_allclose(ours(), plain(), atol=1e-6)
@@ -43,7 +51,10 @@ def k_support_prox(data):
     header("k", "Gaussian", "Against `np.sort`", "Against modopt", "Sorted", "Constant", "Cauchy")
     for k in 1, 100, 10**4, 5 * 10**5, 10**6 - 1:
         ours, *times = (
-            max(best_time(partial(KSupport(k).prox, each, step), 0.05) for step in (1e-3, STEP, 100.0))
+            max(
+                best_time(partial(KSupport(k).prox, each, step), 0.05)
+                for step in (1e-3, STEP, 100.0)
+            )
             for each in (v, *others)
         )
         peer = np.nan
@@ -51,7 +62,9 @@ def k_support_prox(data):
             from modopt.opt.proximity import KSupportNorm
 
             peer = best_time(partial(KSupportNorm(STEP, k).op, v))
-        row(f"{k:,}", show(ours), f"{sorting / ours:.1f}×", f"{peer / ours:.0f}×", *map(show, times))
+        row(
+            f"{k:,}", show(ours), f"{sorting / ours:.1f}×", f"{peer / ours:.0f}×", *map(show, times)
+        )
 
 
 def k_support_scaling(data):
@@ -59,7 +72,12 @@ def k_support_scaling(data):
     for d in 10 ** np.arange(4, 9):
         v = rng.standard_normal(d)
         seconds = best_time(partial(KSupport(d // 100).prox, v, STEP))
-        row(f"{d:,}", show(seconds), f"{seconds / d * 1e9:.2f}", f"{best_time(v.copy) / d * 1e9:.2f}")
+        row(
+            f"{d:,}",
+            show(seconds),
+            f"{seconds / d * 1e9:.2f}",
+            f"{best_time(v.copy) / d * 1e9:.2f}",
+        )
 
 
 if __name__ == "__main__":

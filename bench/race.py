@@ -11,12 +11,12 @@ from fnmatch import fnmatch
 from functools import partial
 
 import numpy as np
-import workloads
-from contest import Job, race
-from reference import k_support, separable
 from scipy import sparse
 
 import structsparse as ss
+import workloads
+from contest import Job, race
+from reference import k_support, separable
 
 COUNT = 50
 DEPTH = 0.01
@@ -54,7 +54,9 @@ def k_support_job(rival, k):
 
     def training_losses(penalty, alphas):
         path = ss.fit_path(X, y, penalty, loss, alphas, tol=1e-5)
-        return [rival.data_fit(*fit) for fit in zip(path.coefs.toarray(), path.intercepts, strict=True)]
+        return [
+            rival.data_fit(*fit) for fit in zip(path.coefs.toarray(), path.intercepts, strict=True)
+        ]
 
     goal = training_losses(ss.ElasticNet(0.5), rival.alphas[::7])[-1]
     top = ss.fit_path(X, y, ss.KSupport(k), loss, 1).alphas[0]
@@ -88,10 +90,15 @@ def report(name, ours, peers):
     peers = {peer: time for peer, time in peers.items() if peer not in ("default", "structsparse")}
     fastest = min(peers.values(), default=np.nan)
     others = ", ".join(
-        f"{peer} {1e3 * time:.0f}" for peer, time in sorted(peers.items(), key=lambda pair: pair[1]) if time < np.inf
+        f"{peer} {1e3 * time:.0f}"
+        for peer, time in sorted(peers.items(), key=lambda pair: pair[1])
+        if time < np.inf
     )
     cells = [f"{1e3 * ours['structsparse']:.1f}", f"**{fastest / ours['structsparse']:.1f}×**"]
-    print(f"| {name} | {' | '.join(cells)} | {fastest / ours['default']:.1f}× | {others} |", flush=True)
+    print(
+        f"| {name} | {' | '.join(cells)} | {fastest / ours['default']:.1f}× | {others} |",
+        flush=True,
+    )
 
 
 def main():
@@ -103,7 +110,9 @@ def main():
     def is_wanted(name):
         return any(fnmatch(name, pattern) for pattern in arguments.patterns)
 
-    print("| Race | Ours, ms | Ratio | Ratio at the default tol | Peers, ms |\n|---|---|---|---|---|")
+    print(
+        "| Race | Ours, ms | Ratio | Ratio at the default tol | Peers, ms |\n|---|---|---|---|---|"
+    )
     for loss, names in ({"squared": SQUARED_DATA} | GLM_DATA).items():
         for data in names:
             prefix = "" if loss == "squared" else f"{loss} "
@@ -112,7 +121,11 @@ def main():
                 times = race(job, ["structsparse", *peers_for(job)])
                 report(name, times, times)
             ks = [1, 10, 100, 1000] if loss == "squared" else [1, 10, 100]
-            ks = [k for k in ks if data in K_SUPPORT_DATA.get(loss, ()) and is_wanted(f"{prefix}k={k}/{data}")]
+            ks = [
+                k
+                for k in ks
+                if data in K_SUPPORT_DATA.get(loss, ()) and is_wanted(f"{prefix}k={k}/{data}")
+            ]
             name = f"{prefix}elastic net/{data}"
             if ks or (loss == "squared" and is_wanted(name)):
                 job = separable_job(*workloads.load(data, loss, arguments.data), loss, 0.5)

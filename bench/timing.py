@@ -4,7 +4,6 @@ import argparse
 import time
 
 
-
 def best_time(call, seconds=0.2, runs=3):
     """The best of at least `runs` calls, or of as many as fit in `seconds`."""
     times, total = [], 0.0

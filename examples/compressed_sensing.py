@@ -60,11 +60,16 @@ def main():
         for name, penalty in PENALTIES.items():
             errors = np.array(
                 [
-                    [relative_error(penalty, amplitudes, count, seed) for seed in range(arguments.trials)]
+                    [
+                        relative_error(penalty, amplitudes, count, seed)
+                        for seed in range(arguments.trials)
+                    ]
                     for count in MEASUREMENTS
                 ]
             )
-            print(f"{name:<18}", *(f"{100 * share:4.0f}" for share in np.mean(errors < 0.01, axis=1)))
+            print(
+                f"{name:<18}", *(f"{100 * share:4.0f}" for share in np.mean(errors < 0.01, axis=1))
+            )
             ax.plot(MEASUREMENTS, errors.mean(axis=1), "o-", markersize=3, label=name)
         ax.set(title=kind, xlabel="measurements")
     axes[0].set_ylabel("mean relative error")

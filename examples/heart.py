@@ -22,7 +22,9 @@ def load(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="holds SAheart.csv; else it is fetched")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, help="holds SAheart.csv; else it is fetched"
+    )
     parser.add_argument("--trials", type=int, default=50)
     arguments = parser.parse_args()
     X, y = load(arguments.folder)
@@ -31,7 +33,9 @@ def main():
     for method, grid in paper_grids(400, X.shape[1]).items():
         errors, accuracies = [], []
         for trial in range(arguments.trials):
-            train, validation, test = np.split(np.random.default_rng(trial).permutation(len(y)), [400, 430])
+            train, validation, test = np.split(
+                np.random.default_rng(trial).permutation(len(y)), [400, 430]
+            )
             _, coef, intercept = select(grid, X, y, train, validation, standardize=True)
             predicted = X[test] @ coef + intercept
             errors.append(np.mean((predicted - y[test]) ** 2))

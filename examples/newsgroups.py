@@ -24,15 +24,24 @@ def load(folder):
     if folder is not None:
         return sparse.load_npz(folder / "counts.npz"), np.load(folder / "labels.npz")["y_binary"]
     posts = fetch_20newsgroups(subset="all")
-    is_technical = np.array([name.startswith(("comp", "sci", "misc")) for name in posts.target_names])
+    is_technical = np.array(
+        [name.startswith(("comp", "sci", "misc")) for name in posts.target_names]
+    )
     return CountVectorizer(min_df=3).fit_transform(posts.data), 2 * is_technical[posts.target] - 1
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="holds counts.npz and labels.npz; else they are fetched")
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        help="holds counts.npz and labels.npz; else they are fetched",
+    )
     counts, y = load(parser.parse_args().folder)
-    train, validation, test = np.split(np.random.default_rng(0).permutation(len(y)), [14_000, 15_000])
+    train, validation, test = np.split(
+        np.random.default_rng(0).permutation(len(y)), [14_000, 15_000]
+    )
     X = TfidfTransformer().fit(counts[train]).transform(counts)
 
     grids = {

@@ -34,7 +34,9 @@ def select(grid, X, y, train, validation, **options):
     for penalty, alphas in grid:
         path = ss.fit_path(X_train, y[train], penalty, alphas=alphas, **options)
         coefs = path.coefs.toarray()
-        errors = np.mean((X_validation @ coefs.T + path.intercepts - y[validation, None]) ** 2, axis=0)
+        errors = np.mean(
+            (X_validation @ coefs.T + path.intercepts - y[validation, None]) ** 2, axis=0
+        )
         if errors.min() < least:
             least = errors.min()
             best = penalty, coefs[errors.argmin()], path.intercepts[errors.argmin()]

@@ -8,7 +8,11 @@ from protocol import paper_grids, select, standard_error
 
 from structsparse.datasets import make_correlated_blocks
 
-PUBLISHED = {"lasso": (0.2685, 0.2746), "elastic net": (0.2274, 0.3119), "k-support": (0.2143, 0.2342)}
+PUBLISHED = {
+    "lasso": (0.2685, 0.2746),
+    "elastic net": (0.2274, 0.3119),
+    "k-support": (0.2143, 0.2342),
+}
 
 
 def main():
@@ -25,11 +29,17 @@ def main():
         problems = [make_correlated_blocks(450, spread, trial) for trial in range(trials)]
         for method, grid in grids.items():
             errors = [
-                each.excess_error(select(grid, each.X, each.y, train, validation, fit_intercept=False, tol=1e-8)[1])
+                each.excess_error(
+                    select(grid, each.X, each.y, train, validation, fit_intercept=False, tol=1e-8)[
+                        1
+                    ]
+                )
                 for each in problems
             ]
             poster, paper = PUBLISHED[method]
-            print(f"{method:<12}  {np.median(errors):.4f} ({standard_error(errors):.3f})   {poster}  {paper}")
+            print(
+                f"{method:<12}  {np.median(errors):.4f} ({standard_error(errors):.3f})   {poster}  {paper}"
+            )
         print(f"{time.perf_counter() - start:.1f} s")
 
 

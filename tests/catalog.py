@@ -18,7 +18,13 @@ NORMS = [
     KSupport(SIZE + 1, squared=False),
 ]
 #: Half the square of a norm.
-SQUARED_NORMS = [KSupport(1), KSupport(3), KSupport(3, method="search"), KSupport(11), KSupport(SIZE)]
+SQUARED_NORMS = [
+    KSupport(1),
+    KSupport(3),
+    KSupport(3, method="search"),
+    KSupport(11),
+    KSupport(SIZE),
+]
 OTHERS = [
     L1(FREE_AND_EXCLUDED),
     L1(FREE_AND_EXCLUDED, positive=True),

@@ -1,10 +1,10 @@
 """Random problems, and the objective of a fit recomputed in NumPy."""
 
 import numpy as np
-from reference.losses import mean_loss
 from scipy.special import softmax
 
 import structsparse as ss
+from reference.losses import mean_loss
 
 LOSSES = ["squared", "huber", "poisson", "logistic", "multinomial"]
 DELTA = 0.5

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from problems import make_data
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.exceptions import ConvergenceWarning
 
 import structsparse as ss
+from problems import make_data
 from structsparse.penalties import L1, ElasticNet, KSupport
 
 X, y = make_data(20, 4)

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import make_data
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 
 import structsparse as ss
+from problems import make_data
 from structsparse.penalties import L1, ElasticNet, KSupport
 
 
@@ -26,11 +26,16 @@ def test_any_labels_give_the_same_model(labels, container):
 def test_ridge_probabilities_match_scikit_learn(loss, class_weight):
     X, y = make_data(80, 6, loss)
     total = 80 + 2 * np.sum(y == 0) * isinstance(class_weight, dict)
-    theirs = LogisticRegression(C=1 / (0.05 * total), class_weight=class_weight, tol=1e-10).fit(X, y)
+    theirs = LogisticRegression(C=1 / (0.05 * total), class_weight=class_weight, tol=1e-10).fit(
+        X, y
+    )
     ours = ss.SparseClassifier(ElasticNet(0), 0.05, class_weight=class_weight, tol=1e-12).fit(X, y)
     for method in "predict_proba", "predict_log_proba", "decision_function":
         assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
-    assert (ours.coef_.shape, ours.intercept_.shape) == (theirs.coef_.shape, theirs.intercept_.shape)
+    assert (ours.coef_.shape, ours.intercept_.shape) == (
+        theirs.coef_.shape,
+        theirs.intercept_.shape,
+    )
 
 
 @pytest.mark.parametrize("kind", ["logistic", "multinomial"])
@@ -40,7 +45,9 @@ def test_squared_loss_regresses_on_signs(kind):
     assert not hasattr(model, "predict_proba")
     for label, coef in zip(model.classes_[::-1], model.coef_[::-1], strict=False):
         signs = np.where(y == label, 1, -1)
-        assert_allclose(coef, ss.KSupportRegressor(3, 0.1, tol=1e-12).fit(X, signs).coef_, atol=1e-5)
+        assert_allclose(
+            coef, ss.KSupportRegressor(3, 0.1, tol=1e-12).fit(X, signs).coef_, atol=1e-5
+        )
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -81,4 +88,6 @@ def test_rows_sorted_by_class():
     X, y = make_data(150, 10, "multinomial")
     order = np.argsort(y)
     shuffled = ss.SparseClassifierCV().fit(X, y).best_score_
-    assert ss.SparseClassifierCV().fit(X[order], y[order]).best_score_ == pytest.approx(shuffled, rel=0.1)
+    assert ss.SparseClassifierCV().fit(X[order], y[order]).best_score_ == pytest.approx(
+        shuffled, rel=0.1
+    )

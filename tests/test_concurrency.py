@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from problems import make_data
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import structsparse as ss
+from problems import make_data
 from structsparse.penalties import KSupport
 
 
@@ -81,7 +81,9 @@ def test_the_instruction_set_can_be_capped():
     def start(name):
         code = "from structsparse import _core; print(_core.instruction_set())"
         environment = os.environ | {"STRUCTSPARSE_ISA": name}
-        return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+        )
 
     assert start("baseline").stdout == "baseline\n"
     assert "STRUCTSPARSE_ISA must be" in start("avx9").stderr

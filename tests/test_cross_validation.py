@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import DELTA, LOSSES, make_data, make_model
-from reference.losses import mean_loss
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, TimeSeriesSplit
 from threadpoolctl import threadpool_limits
 
 import structsparse as ss
+from problems import DELTA, LOSSES, make_data, make_model
+from reference.losses import mean_loss
 from structsparse.penalties import L1, ElasticNet, KSupport
 
 ALPHAS = [0.3, 0.05, 0.01]
@@ -26,7 +26,9 @@ def test_scores_are_the_held_out_losses_of_separate_fits(loss, form):
     if loss in ("logistic", "multinomial"):
         search = ss.SparseClassifierCV(KSupport(3), ALPHAS, cv=KFold(3), **options)
     else:
-        search = ss.SparseRegressorCV(KSupport(3), ALPHAS, loss, delta=DELTA, cv=KFold(3), **options)
+        search = ss.SparseRegressorCV(
+            KSupport(3), ALPHAS, loss, delta=DELTA, cv=KFold(3), **options
+        )
     search.fit(form(X), y, weights, offset)
     for fold, (train, test) in enumerate(KFold(3).split(X)):
         for alpha, score in zip(ALPHAS, search.cv_results_[f"split{fold}_test_score"], strict=True):
@@ -40,17 +42,28 @@ def test_scores_are_the_held_out_losses_of_separate_fits(loss, form):
 
 @pytest.mark.parametrize(
     "cv, scoring",
-    [(GroupKFold(3), "r2"), (TimeSeriesSplit(3), "neg_mean_absolute_error"), (LeaveOneOut(), "neg_mean_squared_error")],
+    [
+        (GroupKFold(3), "r2"),
+        (TimeSeriesSplit(3), "neg_mean_absolute_error"),
+        (LeaveOneOut(), "neg_mean_squared_error"),
+    ],
 )
 def test_splitters_and_scorers_agree_with_grid_search(cv, scoring):
     X, y = make_data(24, 6)
     X = pd.DataFrame(X, columns=list("abcdef"))
     groups = np.arange(24) // 4 if isinstance(cv, GroupKFold) else None
     ours = ss.KSupportRegressorCV([1, 3], ALPHAS, cv=cv, scoring=scoring, tol=1e-12)
-    theirs = GridSearchCV(ss.KSupportRegressor(tol=1e-12), [{"k": [k], "alpha": ALPHAS} for k in (1, 3)], cv=cv, scoring=scoring)
+    theirs = GridSearchCV(
+        ss.KSupportRegressor(tol=1e-12),
+        [{"k": [k], "alpha": ALPHAS} for k in (1, 3)],
+        cv=cv,
+        scoring=scoring,
+    )
     ours.fit(X, y, groups=groups)
     theirs.fit(X, y, groups=groups)
-    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"], atol=1e-5)
+    assert_allclose(
+        ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"], atol=1e-5
+    )
     assert {"k": ours.k_, "alpha": ours.alpha_} == theirs.best_params_
     assert ours.best_index_ == theirs.best_index_
 
@@ -85,7 +98,10 @@ def test_the_grid_grows_past_the_best_alpha(model):
 def test_sorted_rows_are_as_good_as_shuffled_ones():
     X, y = make_data(200, 20)
     order = np.argsort(y)
-    shuffled, in_order = ss.SparseRegressorCV().fit(X, y), ss.SparseRegressorCV().fit(X[order], y[order])
+    shuffled, in_order = (
+        ss.SparseRegressorCV().fit(X, y),
+        ss.SparseRegressorCV().fit(X[order], y[order]),
+    )
     assert in_order.best_score_ == pytest.approx(shuffled.best_score_, rel=0.15)
 
 

@@ -43,7 +43,9 @@ def test_compressed_sensing(run_example):
     assert len(re.findall(r"^lasso +0 .* 100$", output, re.M)) == 2
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
 def test_manual(page, monkeypatch, tmp_path):
     """A page's Python blocks run in order, and its links lead to files."""
     monkeypatch.chdir(tmp_path)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import LOSSES, make_data, make_model, objective
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
 import structsparse as ss
+from problems import LOSSES, make_data, make_model, objective
 from structsparse.penalties import L1, ElasticNet, KSupport
 
 
@@ -20,7 +20,9 @@ def with_repeated_entries(X):
 
 def unsorted(X):
     flipped = sparse.csr_array(X[:, ::-1])
-    return sparse.csr_array((flipped.data, X.shape[1] - 1 - flipped.indices, flipped.indptr), X.shape)
+    return sparse.csr_array(
+        (flipped.data, X.shape[1] - 1 - flipped.indices, flipped.indptr), X.shape
+    )
 
 
 def long_indices(X):
@@ -121,7 +123,9 @@ def test_a_huge_mean_changes_no_slope(loss, form, rows):
 def test_a_huge_mean_in_y_changes_no_slope():
     X, y = make_data(50, 10)
     y = (y + 1e9) - 1e9
-    assert_allclose(ss.SparseRegressor().fit(X, y + 1e9).coef_, ss.SparseRegressor().fit(X, y).coef_, atol=1e-9)
+    assert_allclose(
+        ss.SparseRegressor().fit(X, y + 1e9).coef_, ss.SparseRegressor().fit(X, y).coef_, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("loss", LOSSES)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import k_support
 
+from reference import k_support
 from structsparse.penalties import L1, KSupport, elastic_net_norm
 
 each_method = pytest.mark.parametrize("method", ["linear", "search"])
@@ -57,7 +57,9 @@ def test_long_vectors_match_the_reference(instruction_set, shape):
         assert KSupport(k).norm(v) == pytest.approx(k_support.norm(v, k), rel=1e-9)
         assert KSupport(k).dual_norm(v) == pytest.approx(k_support.dual_norm(v, k), rel=1e-12)
         for step in 1e-5, 0.1, 30.0:
-            assert_allclose(KSupport(k).prox(v, step), k_support.prox_squared(v, k, step), atol=1e-6)
+            assert_allclose(
+                KSupport(k).prox(v, step), k_support.prox_squared(v, k, step), atol=1e-6
+            )
 
 
 @each_method
@@ -89,7 +91,9 @@ def test_elastic_net_norm_brackets_the_norm():
     w = np.random.default_rng(4).standard_cauchy((200, 30))
     for k in 1, 5, 30:
         bound = elastic_net_norm(w, k)
-        assert_allclose(bound, np.maximum(np.linalg.norm(w, axis=1), np.abs(w).sum(axis=1) / k**0.5))
+        assert_allclose(
+            bound, np.maximum(np.linalg.norm(w, axis=1), np.abs(w).sum(axis=1) / k**0.5)
+        )
         assert np.all(bound <= KSupport(k).norm(w) * (1 + 1e-12))
         assert np.all(KSupport(k).norm(w) < np.sqrt(2) * bound)
 

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import sparse
+
 from catalog import FREE_AND_EXCLUDED, PENALTIES, SIZE, name
 from problems import DELTA, LOSSES, make_data, make_model, objective
 from reference import conic
-from scipy import sparse
-
 from structsparse.penalties import L1, ElasticNet, KSupport
 
 ORACLE_ERROR = 2e-7
@@ -43,7 +43,9 @@ def test_options_in_combination(loss, weighted, intercept, standardize, positive
     shift = 0.0 if offset is None else offset
     scales = np.sqrt(np.cov(X.T, aweights=weights, ddof=0).diagonal()) if standardize else 1.0
     penalty = L1(FREE_AND_EXCLUDED if penalty_weights else None, positive)
-    least = conic.least_objective(X / scales, y, loss, penalty, 0.02, weights, intercept, shift, DELTA)
+    least = conic.least_objective(
+        X / scales, y, loss, penalty, 0.02, weights, intercept, shift, DELTA
+    )
     for form in np.array, np.asfortranarray, sparse.csr_array, sparse.csc_array:
         model = make_model(loss, penalty, 0.02, fit_intercept=intercept, standardize=standardize)
         model.fit(form(X), y, weights, offset)

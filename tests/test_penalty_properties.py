@@ -5,13 +5,14 @@ import pickle
 import cvxpy as cp
 import numpy as np
 import pytest
-from catalog import NORMS, PENALTIES, SIZE, SQUARED_NORMS, name
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import conic
 from sklearn.base import clone
+
+from catalog import NORMS, PENALTIES, SIZE, SQUARED_NORMS, name
+from reference import conic
 
 # Few distinct values make ties and zeros common.
 entries = st.sampled_from([0.0, 0.7, -0.7, 1.0, 3.0]) | st.floats(-5, 5).map(lambda x: round(x, 6))
@@ -33,7 +34,9 @@ def test_value_and_prox_match_cvxpy(penalty):
     least = conic.minimize(cp.sum_squares(x - v) / 2 + 0.3 * value, constraints)
     found = penalty.prox(v, 0.3)
     assert np.sum((found - v) ** 2) / 2 + 0.3 * penalty(found) == pytest.approx(least, abs=1e-7)
-    assert penalty(found) == pytest.approx(conic.minimize(value, [*constraints, x == found]), abs=1e-6)
+    assert penalty(found) == pytest.approx(
+        conic.minimize(value, [*constraints, x == found]), abs=1e-6
+    )
 
 
 @each_penalty

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from problems import make_data
 from sklearn.exceptions import NotFittedError
 
 import structsparse as ss
+from problems import make_data
 
 matplotlib.use("agg")
 

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import make_data
 from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -11,9 +10,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 import structsparse as ss
+from problems import make_data
 from structsparse.penalties import L1, KSupport
 
-ESTIMATORS = [getattr(ss, name)() for name in ss.__all__ if "Regressor" in name or "Classifier" in name]
+ESTIMATORS = [
+    getattr(ss, name)() for name in ss.__all__ if "Regressor" in name or "Classifier" in name
+]
 VARIANTS = [
     ss.SparseRegressor(KSupport(2), loss="huber"),
     ss.SparseRegressor(loss="poisson"),
@@ -50,7 +52,9 @@ def test_penalty_weights_follow_column_names():
     frame = pd.DataFrame(X, columns=["age", "dose", "site"])
     expected = ss.SparseRegressor(L1([np.inf, 1, 0]), 0.1).fit(X, y).coef_
     for weights in {"site": 0, "age": np.inf}, pd.Series({"site": 0, "dose": 1, "age": np.inf}):
-        assert_array_equal(ss.SparseRegressor(L1(weights), 0.1).fit(frame, y).coef_.round(9), expected.round(9))
+        assert_array_equal(
+            ss.SparseRegressor(L1(weights), 0.1).fit(frame, y).coef_.round(9), expected.round(9)
+        )
     with pytest.raises(ValueError, match="sight"):
         ss.SparseRegressor(L1({"sight": 0})).fit(frame, y)
 
@@ -58,11 +62,17 @@ def test_penalty_weights_follow_column_names():
 def test_metadata_is_routed():
     X, y = make_data(60, 5, "poisson")
     rng = np.random.default_rng(0)
-    metadata = {"sample_weight": rng.random(60), "offset": rng.random(60), "groups": np.arange(60) // 3}
+    metadata = {
+        "sample_weight": rng.random(60),
+        "offset": rng.random(60),
+        "groups": np.arange(60) // 3,
+    }
     model = ss.SparseRegressorCV(loss="poisson", cv=GroupKFold(3))
     train, test = np.arange(40), np.arange(40, 60)
     model.fit(X[train], y[train], **{key: value[train] for key, value in metadata.items()})
-    expected = model.score(X[test], y[test], metadata["sample_weight"][test], metadata["offset"][test])
+    expected = model.score(
+        X[test], y[test], metadata["sample_weight"][test], metadata["offset"][test]
+    )
     with sklearn.config_context(enable_metadata_routing=True):
         model.set_fit_request(sample_weight=True, offset=True, groups=True)
         model.set_score_request(sample_weight=True, offset=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from problems import DELTA, LOSSES, make_data, path_objectives
-from reference import k_support
 from scipy import sparse
 
 import structsparse as ss
+from problems import DELTA, LOSSES, make_data, path_objectives
+from reference import k_support
 from structsparse.penalties import L1, ElasticNet, KSupport
 
 REGIMES = {
@@ -65,8 +65,12 @@ def test_paths_agree_with_fista(regime, loss, penalty):
     X, y = load(regime, loss)
     eps = 0.1 if isinstance(penalty, L1) else 1e-3
     ours = ss.fit_path(X, y, penalty, loss, 12, eps=eps, delta=DELTA)
-    plain = ss.fit_path(X, y, penalty, loss, ours.alphas[[5, 11]], delta=DELTA, solver="fista", tol=1e-4)
-    difference = path_objectives(ours, X, y, penalty, loss)[[5, 11]] - path_objectives(plain, X, y, penalty, loss)
+    plain = ss.fit_path(
+        X, y, penalty, loss, ours.alphas[[5, 11]], delta=DELTA, solver="fista", tol=1e-4
+    )
+    difference = path_objectives(ours, X, y, penalty, loss)[[5, 11]] - path_objectives(
+        plain, X, y, penalty, loss
+    )
     assert np.all(difference <= ours.gaps[[5, 11]] + 1e-12)
     assert np.all(-difference <= plain.gaps + 1e-12)
 

@@ -72,9 +72,11 @@ void time_proxes(Index size) {
   const Vector v = gaussian(size, 0);
   Vector x(size);
   auto all = penalties(size);
-  all.push_back({"k-support, k=10, search", std::make_shared<KSupport>(10, true, KSupport::Method::search)});
+  all.push_back(
+      {"k-support, k=10, search", std::make_shared<KSupport>(10, true, KSupport::Method::search)});
   for (const NamedPenalty& each : all) {
-    measure("prox, d=" + std::to_string(size) + ", " + each.name, [&] { each.penalty->prox(v, 0.5, x); });
+    measure("prox, d=" + std::to_string(size) + ", " + each.name,
+            [&] { each.penalty->prox(v, 0.5, x); });
   }
 }
 
@@ -87,7 +89,8 @@ void time_paths(Index rows, Index columns, const std::string& loss) {
     if (loss == "logistic") y[i] = y[i] > 0;
   }
   ProblemSpec spec;
-  spec.storage = std::make_shared<DenseStorage>(rows, columns, DenseStorage::Layout{x.data(), false, true, columns});
+  spec.storage = std::make_shared<DenseStorage>(
+      rows, columns, DenseStorage::Layout{x.data(), false, true, columns});
   spec.targets = y;
   spec.weights = weights;
   spec.loss = loss;
@@ -99,7 +102,8 @@ void time_paths(Index rows, Index columns, const std::string& loss) {
       PathSolver solver(make_problem(spec), {.expected_fits = ssize(alphas)});
       const bool is_squared = each.penalty->degree() == 2;
       const double top = solver.reference_alpha() * (is_squared ? 20 : 1);
-      for (Index i = 0; i < ssize(alphas); ++i) alphas[i] = top * std::pow(is_squared ? 1e-4 : 1e-2, i / 49.0);
+      for (Index i = 0; i < ssize(alphas); ++i)
+        alphas[i] = top * std::pow(is_squared ? 1e-4 : 1e-2, i / 49.0);
       for (const Fit& fit : solver.solve(alphas)) {
         if (fit.gap > fit.allowed_gap) throw std::runtime_error("A fit was not certified");
       }

@@ -75,7 +75,9 @@ def _descent_path(path, X, y, job, **options):
     def run(tol):
         centered, target, means, extra = _centered(X, y)
         alphas, ratio = np.array(job["alphas"]), job["l1_ratio"]
-        coefs = path(centered, target, alphas=alphas, l1_ratio=ratio, tol=tol, **options, **extra)[1]
+        coefs = path(centered, target, alphas=alphas, l1_ratio=ratio, tol=tol, **options, **extra)[
+            1
+        ]
         return lambda: (coefs.T, y.mean() - means @ coefs)
 
     return run

@@ -63,8 +63,8 @@ ConstBlock rows_of(ConstBlock a, Form form, Index first, Index last) {
 }  // namespace
 
 void load(const std::function<void*(const char*)>& find) {
-  table = {find("dgemm"),  find("dsyrk"),  find("dtrsm"),
-           find("dpotrf"), find("dpstrf"), find("dgesv"), find("dsyev")};
+  table = {find("dgemm"),  find("dsyrk"), find("dtrsm"), find("dpotrf"),
+           find("dpstrf"), find("dgesv"), find("dsyev")};
 }
 
 void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form, double beta,

@@ -60,8 +60,8 @@ void Cholesky::remove(Index position) {
   copy(lower.column(position).subspan(position), Span(scratch_).subspan(position));
   for (Index j = position + 1; j < n; ++j) {
     const double inverse = 1 / std::sqrt(square(lower(j, j)) + square(scratch_[j]));
-    simd::kernels().rotate(lower(j, j) * inverse, scratch_[j] * inverse, 1, &lower(j, j), &scratch_[j],
-                           &lower(j - 1, j - 1), n - j);
+    simd::kernels().rotate(lower(j, j) * inverse, scratch_[j] * inverse, 1, &lower(j, j),
+                           &scratch_[j], &lower(j - 1, j - 1), n - j);
   }
   truncate(n - 1);
 }

@@ -46,7 +46,8 @@ void copy(ConstBlock from, Block to) {
 void Matrix::resize(Index rows, Index columns) {
   if (rows > stride_ || columns > capacity_ || !data_) {
     // An odd number of cache lines keeps a row's entries out of one another's cache sets.
-    const Index stride = rows > stride_ || !data_ ? (grown(stride_, rows, 2) + 7) / 8 * 8 | 8 : stride_;
+    const Index stride =
+        rows > stride_ || !data_ ? (grown(stride_, rows, 2) + 7) / 8 * 8 | 8 : stride_;
     // Spare columns are never touched, so they are free. Spare rows are not.
     const Index capacity = grown(capacity_, columns, stride == stride_ ? 6 : 2);
     Buffer data = allocate(stride * capacity);

@@ -33,7 +33,8 @@ std::shared_ptr<Storage> sparse_storage(const py::array& starts, const py::array
                                         const py::array& values, Index rows, Index columns,
                                         bool row_major) {
   require(rows > 0 && columns > 0, "X must be a matrix with rows and columns");
-  require(starts.size() == (row_major ? rows : columns) + 1 && starts.dtype().equal(indices.dtype()) &&
+  require(starts.size() == (row_major ? rows : columns) + 1 &&
+              starts.dtype().equal(indices.dtype()) &&
               (starts.flags() & indices.flags() & values.flags() & py::array::c_style),
           "X is a broken sparse matrix: its arrays do not fit its shape");
   const SparseLayout layout{row_major,
@@ -64,7 +65,8 @@ OperatorStorage::Product as_product(py::handle product) {
 std::shared_ptr<Storage> operator_storage(py::handle forward, py::handle transposed, Index rows,
                                           Index columns) {
   require(rows > 0 && columns > 0, "X must be a matrix with rows and columns");
-  return std::make_shared<OperatorStorage>(rows, columns, as_product(forward), as_product(transposed));
+  return std::make_shared<OperatorStorage>(rows, columns, as_product(forward),
+                                           as_product(transposed));
 }
 
 }  // namespace

@@ -69,7 +69,8 @@ auto mapper(void (Kind::*function)(View, double, Span) const, const char* parame
 
 bool pulls_free_variable(const Penalty& penalty, View u) {
   for (Index j = 0; j < penalty.size(); ++j) {
-    if (penalty.role(j) == Role::free && (penalty.is_nonnegative() ? u[j] > 0 : u[j] != 0)) return true;
+    if (penalty.role(j) == Role::free && (penalty.is_nonnegative() ? u[j] > 0 : u[j] != 0))
+      return true;
   }
   return false;
 }

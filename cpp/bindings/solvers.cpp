@@ -18,10 +18,10 @@ Spec make_spec(const py::object& storage, const Doubles& targets, const Doubles&
                const Doubles& offset, std::string loss, double delta,
                std::shared_ptr<Penalty> penalty, const Integers& features, bool has_intercept,
                bool standardize) {
-  return {{storage.cast<std::shared_ptr<Storage>>(), view(targets), view(weights), view(offset),
-           std::move(loss), delta, std::move(penalty), to_vector(features), has_intercept,
-           standardize},
-          py::make_tuple(storage, targets, weights, offset)};
+  return {
+      {storage.cast<std::shared_ptr<Storage>>(), view(targets), view(weights), view(offset),
+       std::move(loss), delta, std::move(penalty), to_vector(features), has_intercept, standardize},
+      py::make_tuple(storage, targets, weights, offset)};
 }
 
 void check_point(const Problem& problem, const Point& point) {
@@ -40,12 +40,15 @@ void bind_solvers(py::module_& module) {
            "delta"_a, "penalty"_a, "features"_a, "has_intercept"_a, "standardize"_a);
 
   py::class_<Point>(module, "Point")
-      .def(py::init([](const Integers& variables, const Doubles& values, const Doubles& intercepts) {
-        return Point{to_vector(variables), to_vector(values), to_vector(intercepts)};
-      }))
-      .def_property_readonly("variables", [](const Point& self) { return to_array(self.variables); })
+      .def(
+          py::init([](const Integers& variables, const Doubles& values, const Doubles& intercepts) {
+            return Point{to_vector(variables), to_vector(values), to_vector(intercepts)};
+          }))
+      .def_property_readonly("variables",
+                             [](const Point& self) { return to_array(self.variables); })
       .def_property_readonly("values", [](const Point& self) { return to_array(self.values); })
-      .def_property_readonly("intercepts", [](const Point& self) { return to_array(self.intercepts); })
+      .def_property_readonly("intercepts",
+                             [](const Point& self) { return to_array(self.intercepts); })
       .def_property_readonly("size", [](const Point& self) { return self.values.size(); });
 
   py::class_<Fit>(module, "Fit")
@@ -59,7 +62,8 @@ void bind_solvers(py::module_& module) {
                        Index expected_fits) {
              const LongCall call;
              return std::make_unique<PathSolver>(
-                 make_problem(spec.spec), PathOptions{tolerance, max_rounds, use_fista, expected_fits});
+                 make_problem(spec.spec),
+                 PathOptions{tolerance, max_rounds, use_fista, expected_fits});
            }),
            py::keep_alive<1, 2>(), "spec"_a, "tolerance"_a, "max_rounds"_a, "use_fista"_a,
            "expected_fits"_a)

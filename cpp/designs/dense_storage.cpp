@@ -14,7 +14,8 @@ constexpr Index kMaxTileLines = 1024;
 // Rows in one rank update of a Gram matrix.
 constexpr Index kGramRows = 384;
 
-/// `values`, one row for each listed row, among `size` rows of zeros. A view if there are no others.
+/// `values`, one row for each listed row, among `size` rows of zeros. A view if there are no
+/// others.
 ConstBlock spread_rows(ConstBlock values, IndexView rows, Index size, Matrix& room) {
   if (values.rows == size) return values;
   room.resize(size, values.columns);
@@ -54,7 +55,8 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
       const void* starts[kMaxTileLines];
       for (Index i = 0; i < count; ++i) {
         const Index line = row_major ? rows[first_line + i] : first_line + i;
-        starts[i] = static_cast<const char*>(layout_.data) + (line * layout_.stride + first) * width;
+        starts[i] =
+            static_cast<const char*>(layout_.data) + (line * layout_.stride + first) * width;
       }
       Tile tile{{starts, layout_.single_precision, count, std::min(tile_length, length - first),
                  nullptr, nullptr},
@@ -186,7 +188,8 @@ Matrix DenseStorage::gram(const Reading& reading, View weights, View y) const {
         }
       } else {
         for (Index j = 0; j < d; ++j) {
-          for (Index i = 0; i < count; ++i) out(i, j) = (number(rows[i], j) - centers[j]) * roots[i];
+          for (Index i = 0; i < count; ++i)
+            out(i, j) = (number(rows[i], j) - centers[j]) * roots[i];
         }
       }
     });
@@ -198,7 +201,8 @@ Matrix DenseStorage::gram(const Reading& reading, View weights, View y) const {
   };
   sum_in_parallel((n + kGramRows - 1) / kGramRows, n * (d + d * d / 10.0), gram.all(), add_rows);
   for (Index j = 0; j < d; ++j) {
-    for (Index i = j; i <= d; ++i) gram(i, j) *= reading.scales[j] * (i < d ? reading.scales[i] : 1);
+    for (Index i = j; i <= d; ++i)
+      gram(i, j) *= reading.scales[j] * (i < d ? reading.scales[i] : 1);
   }
   return gram;
 }

@@ -15,7 +15,8 @@ class DenseStorage final : public Storage {
     Index stride;
   };
 
-  DenseStorage(Index rows, Index columns, Layout layout) : Storage(rows, columns), layout_(layout) {}
+  DenseStorage(Index rows, Index columns, Layout layout)
+      : Storage(rows, columns), layout_(layout) {}
 
   ColumnMoments moments(IndexView rows, View weights, bool with_variances) const override;
   void add_correlations(const Reading& reading, ConstBlock vectors, Block out) const override;

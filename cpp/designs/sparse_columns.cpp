@@ -21,7 +21,8 @@ auto SparseColumns::with_entries(WeightedColumn column, Use use) const {
   const auto [rows, values, count] = columns_[column.slot];
   const double* weights = column.weights;
   if (!weights) return use(count, rows, [values](Index e) { return values[e]; });
-  return use(count, rows, [rows, values, weights](Index e) { return values[e] * weights[rows[e]]; });
+  return use(count, rows,
+             [rows, values, weights](Index e) { return values[e] * weights[rows[e]]; });
 }
 
 std::vector<SparseColumns::Writer> SparseColumns::make_room(IndexView counts) {

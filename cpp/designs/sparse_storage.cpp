@@ -44,7 +44,8 @@ struct Entries {
 
 /// out[position] += value·factors, on interleaved vectors.
 template <int kWidth, class Entries>
-[[gnu::noinline]] void scatter(const Entries line, const double* __restrict factors, double* __restrict out) {
+[[gnu::noinline]] void scatter(const Entries line, const double* __restrict factors,
+                               double* __restrict out) {
   double own[kWidth];
   for (int v = 0; v < kWidth; ++v) own[v] = factors[v];
 #pragma GCC unroll 2
@@ -57,7 +58,8 @@ template <int kWidth, class Entries>
 
 /// out = Σ value·in[position], on interleaved vectors.
 template <int kWidth, class Entries>
-[[gnu::noinline]] void collect(const Entries line, const double* __restrict in, double* __restrict out) {
+[[gnu::noinline]] void collect(const Entries line, const double* __restrict in,
+                               double* __restrict out) {
   double totals[kWidth] = {};
   for (Index e = 0; e < line.count; ++e) {
     const double *factors = in + Index{line.positions[e]} * kWidth, value = line.value(e);
@@ -150,7 +152,8 @@ class SparseStorage final : public Storage {
   std::unique_ptr<Columns> make_columns(const Reading& reading) const override {
     require(ssize(reading.rows) <= INT32_MAX, "A sparse X may have at most ", INT32_MAX, " rows");
     return std::make_unique<SparseColumns>(
-        ssize(reading.rows), counts_, [this, &reading](IndexView features, std::span<SparseColumns::Writer> out) {
+        ssize(reading.rows), counts_,
+        [this, &reading](IndexView features, std::span<SparseColumns::Writer> out) {
           gather(reading, features, out);
         });
   }
@@ -164,7 +167,8 @@ class SparseStorage final : public Storage {
     for (Index e = starts_[line]; e < last; ++e) visit(indices_[e], values_[e]);
   }
 
-  void gather(const Reading& reading, IndexView features, std::span<SparseColumns::Writer> out) const {
+  void gather(const Reading& reading, IndexView features,
+              std::span<SparseColumns::Writer> out) const {
     const Vector centers = take(reading.centers, features), scales = take(reading.scales, features);
     const auto push = [&](Index slot, Index i, double value) {
       out[slot].push(i, (value - centers[slot]) * scales[slot]);
@@ -190,7 +194,8 @@ class SparseStorage final : public Storage {
       // The wanted values are too scattered for the processor to fetch ahead by itself.
       if (i + 1 < ssize(reading.rows)) {
         const Index next = reading.rows[i + 1];
-        for (Index e = starts_[next]; e < starts_[next + 1]; e += 64 / sizeof(Number)) __builtin_prefetch(values_ + e);
+        for (Index e = starts_[next]; e < starts_[next + 1]; e += 64 / sizeof(Number))
+          __builtin_prefetch(values_ + e);
       }
 #pragma GCC unroll 4
       for (Index e = starts_[reading.rows[i]]; e < last; ++e) {
@@ -238,7 +243,8 @@ class SparseStorage final : public Storage {
                              [](Index, Index) { return 0.0; });
     }
     for (Index i = 0; i < out.rows; ++i) {
-      for (Index v = 0; v < out.columns; ++v) out(i, v) += result[place(!transposed, i) * kWidth + v];
+      for (Index v = 0; v < out.columns; ++v)
+        out(i, v) += result[place(!transposed, i) * kWidth + v];
     }
   }
 
@@ -251,17 +257,22 @@ class SparseStorage final : public Storage {
       for (Index i = band * kBand; i < std::min(count, (band + 1) * kBand); ++i) {
         const Index line = row_major_ ? reading.rows[i] : i, first = starts_[line];
         const auto line_center = [center, line](Index position) { return center(line, position); };
-        visit(line, Entries<Number, Integer, decltype(line_center)>{indices_ + first, values_ + first, starts_[line + 1] - first, line_center});
+        visit(line, Entries<Number, Integer, decltype(line_center)>{
+                        indices_ + first, values_ + first, starts_[line + 1] - first, line_center});
       }
     };
     if (transposed == row_major_) {
       sum_in_parallel(bands, cost(), as_block(out), [&](Index band, Block total) {
-        for_band(band, [&](Index line, auto entries) { scatter<kWidth>(entries, in + line * kWidth, total.data); });
+        for_band(band, [&](Index line, auto entries) {
+          scatter<kWidth>(entries, in + line * kWidth, total.data);
+        });
       });
       return;
     }
     parallel_for(bands, threads_for(cost()), [&](Index band) {
-      for_band(band, [&](Index line, auto entries) { collect<kWidth>(entries, in, &out[line * kWidth]); });
+      for_band(band, [&](Index line, auto entries) {
+        collect<kWidth>(entries, in, &out[line * kWidth]);
+      });
     });
   }
 

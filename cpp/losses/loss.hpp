@@ -28,8 +28,8 @@ class Loss {
   /// diag(h) − hhᵀ/Σh, for that row's curvatures h.
   virtual bool is_shift_invariant() const { return false; }
 
-  /// Returns the loss. Curvatures are positive; where the true one is zero, `damping` in (0, 1] says
-  /// what share of an upper bound stands in for it.
+  /// Returns the loss. Curvatures are positive; where the true one is zero, `damping` in (0, 1]
+  /// says what share of an upper bound stands in for it.
   virtual double evaluate(View predictor, double damping, Span residual, Span curvature) const = 0;
 
   /// The loss's part of the duality gap at the dual point scale·θ: F(η) + F*(−scale·θ) + scale·θᵀη.

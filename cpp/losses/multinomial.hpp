@@ -25,7 +25,8 @@ class Multinomial final : public Loss {
         for (Index i = 0; i < count; ++i) {
           const double probability = h[i] * normalizer.inverse[i];
           part += weights[i] * y[i] * normalizer.surprise(i, eta[i]);
-          r[i] = weights[i] * (y[i] - probability);
+          const double others = (normalizer.rest[i] + (1 - h[i])) * normalizer.inverse[i];
+          r[i] = weights[i] * (y[i] * others - (1 - y[i]) * probability);
           h[i] = weights[i] * (probability + kLeastCurvature);
         }
         total += part;
@@ -52,7 +53,8 @@ class Multinomial final : public Loss {
 #pragma omp simd reduction(+ : total, outside)
         for (Index i = 0; i < count; ++i) {
           outside += implied[i] < -kDomainSlack ? 1.0 : 0.0;
-          total += weights[i] * implied[i] * (logs[i] + normalizer.surprise(i, predictor[start + i]));
+          total +=
+              weights[i] * implied[i] * (logs[i] + normalizer.surprise(i, predictor[start + i]));
         }
       }
     }
@@ -64,9 +66,10 @@ class Multinomial final : public Loss {
   }
 
  private:
-  /// For each row of a piece: the largest η, and 1/Z and log Z for Z = Σ exp(η − largest).
+  /// For each row of a piece: the largest η, and Z − 1, 1/Z and log Z for Z = Σ exp(η − largest).
+  /// Z − 1 is summed apart, so that a probability near 1 keeps the digits of its complement.
   struct Normalizer {
-    double largest[kPiece], inverse[kPiece], logs[kPiece];
+    double largest[kPiece], rest[kPiece], inverse[kPiece], logs[kPiece];
 
     /// −log of the probability of the class with this predictor.
     double surprise(Index i, double eta) const { return logs[i] + (largest[i] - eta); }
@@ -76,9 +79,10 @@ class Multinomial final : public Loss {
   Normalizer normalize(View predictor, Index first, Index count, double* powers,
                        Index stride) const {
     Normalizer normalizer;
-    auto& [largest, inverse, logs] = normalizer;
+    auto& [largest, rest, inverse, logs] = normalizer;
     std::fill_n(largest, count, -kInfinity);
-    std::fill_n(logs, count, 0.0);
+    std::fill_n(rest, count, 0.0);
+    double ties[kPiece] = {};
     for (Index c = 0; c < outputs(); ++c) {
       const double* eta = &predictor[c * rows() + first];
       for (Index i = 0; i < count; ++i) largest[i] = std::max(largest[i], eta[i]);
@@ -88,10 +92,19 @@ class Multinomial final : public Loss {
       double* power = powers + c * stride;
       for (Index i = 0; i < count; ++i) power[i] = std::max(eta[i] - largest[i], kLeastExponent);
       simd::kernels().exp(power, count, power);
-      simd::kernels().add(1, power, logs, count);
+      for (Index i = 0; i < count; ++i) {
+        const double is_largest = power[i] >= 1 ? 1.0 : 0.0;
+        ties[i] += is_largest;
+        rest[i] += power[i] - is_largest;
+      }
     }
-    for (Index i = 0; i < count; ++i) inverse[i] = 1 / logs[i];
+    for (Index i = 0; i < count; ++i) {
+      rest[i] += ties[i] - 1;
+      logs[i] = 1 + rest[i];
+      inverse[i] = 1 / logs[i];
+    }
     simd::kernels().log(logs, count, logs);
+    for (Index i = 0; i < count; ++i) logs[i] += (rest[i] - ((1 + rest[i]) - 1)) * inverse[i];
     return normalizer;
   }
 };

@@ -19,7 +19,8 @@ class Poisson final : public Loss {
     double total = 0;
     for (Index first = 0; first < rows(); first += kPiece) {
       const Index count = std::min(kPiece, rows() - first);
-      const double *y = &targets_[first], *log_y = &log_targets_[first], *eta = &predictor[first], *weights = &weights_[first];
+      const double *y = &targets_[first], *log_y = &log_targets_[first], *eta = &predictor[first],
+                   *weights = &weights_[first];
       double means[kPiece], *r = &residual[first], *h = &curvature[first];
       simd::kernels().exp(eta, count, means);
 #pragma omp simd reduction(+ : total)

@@ -126,7 +126,8 @@ void KSupport::shrink(View v, double c, Span x) const {
   constexpr double kLargestStrength = 1e15;
   const double strength = std::min(c, kLargestStrength);
   const double threshold = c > 0 ? strength * level(v, strength) : 0;
-  require_finite(simd::kernels().shrink(v.data(), ssize(v), 1 / (1 + strength), threshold, x.data()));
+  require_finite(
+      simd::kernels().shrink(v.data(), ssize(v), 1 / (1 + strength), threshold, x.data()));
   if (c > strength) scale(strength / c, x);
 }
 
@@ -182,7 +183,8 @@ void KSupport::score(View u, double alpha, View w, Span scores) const {
   const double kth = k_ < ssize(u) ? kth_largest_magnitude(u, k_) : 0;
   const double size = squared_ ? 1 : norm(w);
   double price = size > 0 ? alpha * split(w).level / size : 0;
-  if (price == 0) price = kth * (1 - 4 * kEpsilon) * (squared_ || size > 0 ? 1 : alpha / dual_norm(u));
+  if (price == 0)
+    price = kth * (1 - 4 * kEpsilon) * (squared_ || size > 0 ? 1 : alpha / dual_norm(u));
   const double inverse = 1 / (price > 1e-150 ? price : 1e-150);
   for (Index j = 0; j < ssize(u); ++j) scores[j] = std::abs(u[j]) * inverse;
 }

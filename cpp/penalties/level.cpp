@@ -64,7 +64,8 @@ class LevelSearch {
   }
 
   Tally tally(double level) const {
-    const Tally found = simd::kernels().tally(values_.data(), ssize(values_), tail_window(level, c_));
+    const Tally found =
+        simd::kernels().tally(values_.data(), ssize(values_), tail_window(level, c_));
     return {settled_.above + found.above, settled_.within + found.within,
             settled_.sum_within + found.sum_within};
   }
@@ -158,12 +159,14 @@ double start_from_sample(View v, double k, double c, LevelSearch& search) {
     return trial.undecided() > 0.9 * ssize(sample) ? guess : search.try_bracket(low, guess, high);
   };
   if (active() >= kLeastActive) {
-    const double error = 4 / std::sqrt(std::min(active(), 4 * share + active() * std::min(c, 0.25)));
+    const double error =
+        4 / std::sqrt(std::min(active(), 4 * share + active() * std::min(c, 0.25)));
     const double low = level_at(share * (1 + error));
     level = guess;
     return narrow(low, error < 1 ? level_at(share * (1 - error)) : kInfinity);
   }
-  for (double target = 4 * share; level > 0 && active() < kLeastActive; target *= 4) level_at(target);
+  for (double target = 4 * share; level > 0 && active() < kLeastActive; target *= 4)
+    level_at(target);
   return narrow(level, kInfinity);
 }
 

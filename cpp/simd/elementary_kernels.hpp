@@ -26,8 +26,8 @@ inline Pack polynomial(Pack x, Coefficient coefficient) {
 }
 
 void exp(const double* x, Index n, double* out) {
-  static constexpr double kFactorials[] = {1,    1,     2,      6,       24,       120,       720,
-                                           5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+  static constexpr double kFactorials[] = {
+      1, 1, 2, 6, 24, 120, 720, 5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
   transform(x, n, out, [](Pack pack) {
     pack = min(broadcast(708), max(broadcast(-708), pack));
     const Pack shifted = pack * (1 / (kLog2High + kLog2Low)) + kRounder;

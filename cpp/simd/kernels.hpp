@@ -47,7 +47,8 @@ struct Kernels {
   void (*add)(double a, const double* x, double* y, Index n);
   /// y += a·weights∘x
   void (*weighted_add)(double a, const double* x, const double* weights, double* y, Index n);
-  /// (out, y) = (c·x + sign·s·y, c·y − s·x). A sign of −1 is a hyperbolic rotation. `out` may be `x`.
+  /// (out, y) = (c·x + sign·s·y, c·y − s·x). A sign of −1 is a hyperbolic rotation. `out` may be
+  /// `x`.
   void (*rotate)(double c, double s, double sign, const double* x, double* y, double* out, Index n);
   /// x = L⁻¹x and x = L⁻ᵀx, for a column-major lower triangle.
   void (*solve_lower)(const double* lower, Index stride, Index n, double* x);

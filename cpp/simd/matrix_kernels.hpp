@@ -65,23 +65,28 @@ struct Combine {
   static void run(const Reader x, Comb comb, const Operands operands) {
     const auto [factors, factor_stride, out, out_stride] = operands;
     Index i = 0;
-    for (; i + 2 * kLanes <= x.lines.length; i += 2 * kLanes) strip<kVectors, kLines, 2>(x, comb, i, operands);
-    for (; i + kLanes <= x.lines.length; i += kLanes) strip<kVectors, kLines, 1>(x, comb, i, operands);
+    for (; i + 2 * kLanes <= x.lines.length; i += 2 * kLanes)
+      strip<kVectors, kLines, 2>(x, comb, i, operands);
+    for (; i + kLanes <= x.lines.length; i += kLanes)
+      strip<kVectors, kLines, 1>(x, comb, i, operands);
     for (; i < x.lines.length; ++i) {
       double totals[kVectors] = {};
       for (int l = 0; l < kLines; ++l) {
-        for (int v = 0; v < kVectors; ++v) totals[v] += factors[v * factor_stride + comb[l]] * x.number(comb[l], i);
+        for (int v = 0; v < kVectors; ++v)
+          totals[v] += factors[v * factor_stride + comb[l]] * x.number(comb[l], i);
       }
       for (int v = 0; v < kVectors; ++v) out[v * out_stride + i] += totals[v];
     }
   }
 
   template <int kVectors, int kLines, int kPacks, class Reader>
-  [[gnu::always_inline]] static void strip(const Reader& x, Comb comb, Index position, const Operands& operands) {
+  [[gnu::always_inline]] static void strip(const Reader& x, Comb comb, Index position,
+                                           const Operands& operands) {
     const auto [factors, factor_stride, out, out_stride] = operands;
     Pack totals[kVectors][kPacks];
     for (int v = 0; v < kVectors; ++v) {
-      for (int p = 0; p < kPacks; ++p) totals[v][p] = load(out + v * out_stride + position + p * kLanes);
+      for (int p = 0; p < kPacks; ++p)
+        totals[v][p] = load(out + v * out_stride + position + p * kLanes);
     }
 #pragma GCC unroll 8
     for (int l = 0; l < kLines; ++l) {
@@ -93,7 +98,8 @@ struct Combine {
       }
     }
     for (int v = 0; v < kVectors; ++v) {
-      for (int p = 0; p < kPacks; ++p) store(out + v * out_stride + position + p * kLanes, totals[v][p]);
+      for (int p = 0; p < kPacks; ++p)
+        store(out + v * out_stride + position + p * kLanes, totals[v][p]);
     }
   }
 };
@@ -139,7 +145,8 @@ void over_lines(const Lines& lines, const Operands& operands) {
     for (Index line = 0; line < spacing; ++line) {
       Product::template run<kVectors, kLines>(x, {line, spacing}, operands);
     }
-    for (Index line = spacing * kLines; line < lines.count; ++line) Product::template run<kVectors, 1>(x, {line, 0}, operands);
+    for (Index line = spacing * kLines; line < lines.count; ++line)
+      Product::template run<kVectors, 1>(x, {line, 0}, operands);
   });
 }
 
@@ -196,12 +203,15 @@ void moments_along(const Reader x, Index line, const double* weights, double& to
 void moments(const Lines& lines, const double* weights, double* sums, double* squares) {
   with_reader(lines, [&](const auto x) {
     if (!lines.position_centers) {
-      for (Index line = 0; line < lines.count; ++line) moments_along(x, line, weights, sums[line], squares[line]);
+      for (Index line = 0; line < lines.count; ++line)
+        moments_along(x, line, weights, sums[line], squares[line]);
       return;
     }
     const Index spacing = lines.count / 4;
-    for (Index line = 0; line < spacing; ++line) moments_across<4>(x, {line, spacing}, weights, sums, squares);
-    for (Index line = 4 * spacing; line < lines.count; ++line) moments_across<1>(x, {line, 0}, weights, sums, squares);
+    for (Index line = 0; line < spacing; ++line)
+      moments_across<4>(x, {line, spacing}, weights, sums, squares);
+    for (Index line = 4 * spacing; line < lines.count; ++line)
+      moments_across<1>(x, {line, 0}, weights, sums, squares);
   });
 }
 

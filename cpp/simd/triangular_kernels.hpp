@@ -22,7 +22,8 @@ void rotate(double c, double s, double sign, const double* x, double* y, double*
   }
 }
 
-// Columns eliminated in one reading of x. Divisions are by way of reciprocals, which do not wait for x.
+// Columns eliminated in one reading of x. Divisions are by way of reciprocals, which do not wait
+// for x.
 constexpr int kPanel = 8;
 
 void solve_lower(const double* lower, Index stride, Index n, double* x) {

@@ -65,9 +65,12 @@ void Certifier::project(Projection& projection, const Curvature& curvature, cons
   }
 }
 
-Evidence Certifier::collect(const LossState& state, const Point& point, double penalty_value, bool as_unpenalized) {
+Evidence Certifier::collect(const LossState& state, const Point& point, double penalty_value,
+                            bool as_unpenalized) {
   Evidence evidence{state.value(),
-                    penalty_value, as_unpenalized, {state.predictor().begin(), state.predictor().end()},
+                    penalty_value,
+                    as_unpenalized,
+                    {state.predictor().begin(), state.predictor().end()},
                     {state.residual().begin(), state.residual().end()}};
   std::unique_ptr<Projection>& projection = projections_[as_unpenalized];
   if (!projection) projection = std::make_unique<Projection>(problem_, problem_.free_variables(0));
@@ -77,8 +80,9 @@ Evidence Certifier::collect(const LossState& state, const Point& point, double p
 
 double Certifier::gap(const Evidence& evidence, View correlations, View w, double alpha) const {
   const double penalty = alpha * evidence.penalty, alignment = dot(w, correlations);
-  const Conjugate conjugate =
-      evidence.is_unpenalized ? Conjugate{1, kInfinity} : problem_.penalty->conjugate(correlations, alpha, w);
+  const Conjugate conjugate = evidence.is_unpenalized
+                                  ? Conjugate{1, kInfinity}
+                                  : problem_.penalty->conjugate(correlations, alpha, w);
   const double largest = problem_.loss->largest_scale(evidence.dual);
 
   // θ = 0 is always a dual point. The conjugate is convex and 0 at 0, which bounds it at a scale.

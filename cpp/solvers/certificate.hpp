@@ -28,9 +28,10 @@ class Certifier {
   explicit Certifier(const Problem& problem);
 
   /// The dual point is the residual after a Newton step in the free variables, to first order.
-  /// `as_unpenalized` treats all variables as free: alpha = 0 needs it, and so does an alpha below the
-  /// rounding error of the gradient.
-  Evidence collect(const LossState& state, const Point& point, double penalty_value, bool as_unpenalized);
+  /// `as_unpenalized` treats all variables as free: alpha = 0 needs it, and so does an alpha below
+  /// the rounding error of the gradient.
+  Evidence collect(const LossState& state, const Point& point, double penalty_value,
+                   bool as_unpenalized);
 
   /// Whether a certificate that ignores a penalty of this size could meet `allowed_gap`.
   bool may_ignore(double penalty, double allowed_gap) const {

@@ -58,7 +58,9 @@ Problem compress(const Problem& problem) {
     for (Index i = j; i < size; ++i) gram(i, j) /= lengths[i] * lengths[j];
   }
   Indices order = index_range(0, size);
-  const Index rank = factor_if_well_conditioned(gram) ? size : blas::pivoted_cholesky(gram.all(), 4 * kEpsilon, order);
+  const Index rank = factor_if_well_conditioned(gram)
+                         ? size
+                         : blas::pivoted_cholesky(gram.all(), 4 * kEpsilon, order);
 
   // The loss averages over rows, which a factor of √rows undoes.
   const Index rows = std::max<Index>(rank, 1);

@@ -1,5 +1,6 @@
 // Least squares depends on the data through the Gram matrix of [X y] alone. So a tall problem can
-// be replaced by that matrix's Cholesky factor, which has at most d + 1 rows and the same objective.
+// be replaced by that matrix's Cholesky factor, which has at most d + 1 rows and the same
+// objective.
 #pragma once
 
 #include "solvers/problem.hpp"

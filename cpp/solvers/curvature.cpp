@@ -37,7 +37,8 @@ void Curvature::assign(View h) {
     double trace = 0;
     for (Index t = 0; t < outputs_; ++t) {
       b(t, t) = 0;
-      for (Index u = 0; u < outputs_; ++u) b(t, t) -= u == t ? 0 : b(std::max(t, u), std::min(t, u));
+      for (Index u = 0; u < outputs_; ++u)
+        b(t, t) -= u == t ? 0 : b(std::max(t, u), std::min(t, u));
       trace += b(t, t);
     }
     for (Index t = 0; t < outputs_; ++t) {

@@ -1,19 +1,19 @@
 #include "solvers/forecast.hpp"
 
 #include "base/selection.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
 
-// A plan adds margin·(expected + kExtraVariables) variables, if their scores reach kLeastScore to the
-// power of the margin. On the benchmarks' paths about one alpha in fifteen then misses a variable.
+// A plan adds margin·(expected + kExtraVariables) variables, if their scores reach kLeastScore to
+// the power of the margin. On the benchmarks' paths about one alpha in fifteen then misses a
+// variable.
 constexpr double kLeastMargin = 1.3;
 constexpr double kLargestMargin = 5;
 constexpr double kExtraVariables = 8;
 constexpr double kLeastScore = 0.85;
-// Leaving is worth its cost only when this share of the set leaves, and they should be this far from
-// coming back.
+// Leaving is worth its cost only when this share of the set leaves, and they should be this far
+// from coming back.
 constexpr double kLeastLeavingShare = 0.15;
 constexpr double kLeavingScore = 0.97;
 
@@ -55,7 +55,8 @@ Index Forecast::count_entering(const WorkingSet& set, double alpha) {
 
 Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index limit) {
   const Index entering = count_entering(set, alpha);
-  const Index wanted = std::min<Index>(margin_ * (entering + kExtraVariables), std::max<Index>(limit, std::min(entering, limit) * margin_));
+  const Index wanted = std::min<Index>(margin_ * (entering + kExtraVariables),
+                                       std::max<Index>(limit, std::min(entering, limit) * margin_));
   double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
   cut = std::max(cut, std::pow(kLeastScore, margin_));
   Plan plan;
@@ -71,7 +72,8 @@ Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index
       plan.kept.push_back(place);
     }
   }
-  if (ssize(plan.kept) > (1 - kLeastLeavingShare) * set.size()) plan.kept = index_range(0, set.size());
+  if (ssize(plan.kept) > (1 - kLeastLeavingShare) * set.size())
+    plan.kept = index_range(0, set.size());
   failures_.clear();
   return plan;
 }

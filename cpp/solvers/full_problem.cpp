@@ -34,7 +34,8 @@ bool FullProblem::is_solved(View w, View image) {
   move_to(image);
   point_ = make_point(index_range(0, ssize(w)), w, state_.intercepts());
   const double penalty = problem_.penalty->value(w);
-  const bool as_unpenalized = alpha_ == 0 || (penalty > 0 && certifier_.may_ignore(alpha_ * penalty, allowed_gap_));
+  const bool as_unpenalized =
+      alpha_ == 0 || (penalty > 0 && certifier_.may_ignore(alpha_ * penalty, allowed_gap_));
   const Evidence evidence = certifier_.collect(state_, point_, penalty, as_unpenalized);
   Vector correlations(w.size());
   problem_.correlate(evidence.dual, correlations);

@@ -10,7 +10,11 @@ namespace structsparse {
 class FullProblem final : public Smooth {
  public:
   FullProblem(const Problem& problem, Certifier& certifier, double alpha, double allowed_gap)
-      : problem_(problem), certifier_(certifier), alpha_(alpha), allowed_gap_(allowed_gap), state_(problem) {}
+      : problem_(problem),
+        certifier_(certifier),
+        alpha_(alpha),
+        allowed_gap_(allowed_gap),
+        state_(problem) {}
 
   Vector image(View w) override;
   void descent(View image, Span out) override;

@@ -28,7 +28,8 @@ void Hessian::extend() {
   for (Index place = ssize(diagonal_); place < set_.size(); ++place) {
     if (place % 64 == 63) poll_interrupt();
     const Index slot = set_.slot(place), t = set_.output(place);
-    const View h = curvature_.is_coupled() ? View(own_curvature_).subspan(t * n, n) : curvature_.of(t);
+    const View h =
+        curvature_.is_coupled() ? View(own_curvature_).subspan(t * n, n) : curvature_.of(t);
     const WeightedSums sums = set_.columns().sums(slot, h);
     const Span link = Span(links_).subspan(place * link_size(), link_size());
     if (!link.empty()) {

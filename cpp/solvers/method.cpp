@@ -4,7 +4,6 @@
 
 #include "base/blas.hpp"
 #include "solvers/newton.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -13,10 +12,11 @@ namespace {
 constexpr Index kMaxMatrixSide = 5000;
 // Iterations for one alpha on a well-conditioned problem.
 constexpr double kFirstExpectedIterations = 8;
-// A strong squared norm ties the coordinates together, and proximal steps, which take it whole, need
-// few iterations. Beyond this many the loss has taken over, and sweeps do better.
+// A strong squared norm ties the coordinates together, and proximal steps, which take it whole,
+// need few iterations. Beyond this many the loss has taken over, and sweeps do better.
 constexpr double kMostProximalSteps = 30;
-// On the benchmarks' paths, a loss that is not quadratic takes a new Hessian at this share of alphas.
+// On the benchmarks' paths, a loss that is not quadratic takes a new Hessian at this share of
+// alphas.
 constexpr double kRefreshShare = 0.12;
 // The fixed cost of visiting one variable.
 constexpr double kVisitCost = 60;
@@ -48,10 +48,12 @@ void MethodChooser::start_alpha(Index fits_left) {
   if (was_warm && iterations_ > 0 && method_ <= Method::iterate_on_gram) {
     expected_iterations_ = std::max((expected_iterations_ + iterations_) / 2, 2.0);
   }
-  if (alphas_started_ == 2) expected_iterations_ = std::min(expected_iterations_, kFirstExpectedIterations);
+  if (alphas_started_ == 2)
+    expected_iterations_ = std::min(expected_iterations_, kFirstExpectedIterations);
   if (was_warm && plain_newton_work_ > kTrivialCost) {
     // Unused, the correction fades, so that Newton's method gets another chance.
-    const double observed = newton_work_ > 0 ? std::min(newton_work_ / plain_newton_work_, 10.0) : 0.6 * newton_correction_ + 0.4;
+    const double observed = newton_work_ > 0 ? std::min(newton_work_ / plain_newton_work_, 10.0)
+                                             : 0.6 * newton_correction_ + 0.4;
     newton_correction_ = (2 * newton_correction_ + observed) / 3;
   }
   iterations_ = newton_work_ = 0;
@@ -59,7 +61,6 @@ void MethodChooser::start_alpha(Index fits_left) {
 }
 
 bool MethodChooser::count_iterations(double count) {
-  STAT(std::string(prefers_proximal_steps_ ? "prox" : "sweeps") + (uses_gram() ? "G" : ""), count);
   iterations_ += count;
   if (prefers_proximal_steps_ && iterations_ > kMostProximalSteps) {
     prefers_proximal_steps_ = false;
@@ -67,7 +68,9 @@ bool MethodChooser::count_iterations(double count) {
     iterations_ = 0;
     return true;
   }
-  if (iterations_ <= 1.5 * expected_iterations_ || (prefers_proximal_steps_ && alphas_started_ == 1)) return false;
+  if (iterations_ <= 1.5 * expected_iterations_ ||
+      (prefers_proximal_steps_ && alphas_started_ == 1))
+    return false;
   expected_iterations_ = 1.5 * iterations_;
   return true;
 }
@@ -87,7 +90,8 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   const double passes = problem.loss->is_shift_invariant() ? 4 : 2;
   on_columns = expected_iterations_ * (set_.cost() * passes + kVisitCost * size);
   if (size <= kMaxMatrixSide) {
-    const double gram = is_quadratic ? gram_cost(assets.gram_size) / sharing : gram_cost(0) * kRefreshShare;
+    const double gram =
+        is_quadratic ? gram_cost(assets.gram_size) / sharing : gram_cost(0) * kRefreshShare;
     on_gram = gram + expected_iterations_ * (1.5 * support + kVisitCost) * size;
     const double factorings = has_many_terms ? 4 : ridges > support / 4 ? 0.6 : 0.15;
     plain_newton_work_ = 8 * support * size + factorings * cholesky_cost(support);
@@ -96,11 +100,12 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   }
   if (ridges > 0 && !has_many_terms && support > n && n <= kMaxMatrixSide / 2 &&
       problem.outputs() == 1 && allows_sample_space_) {
-    const double products = assets.has_sample_products ? 0 : n * n * support / (2 * blas::kProductSpeedup);
-    sample_space = products / sharing + (is_quadratic ? 1 : 2) * (4 * cholesky_cost(n) + 60 * n * n + 16 * set_.cost());
+    const double products =
+        assets.has_sample_products ? 0 : n * n * support / (2 * blas::kProductSpeedup);
+    sample_space = products / sharing +
+                   (is_quadratic ? 1 : 2) * (4 * cholesky_cost(n) + 60 * n * n + 16 * set_.cost());
   }
-  auto best = static_cast<Method>(std::ranges::min_element(costs) - costs);
-  if (TUNE("METHOD", -1) >= 0 && costs[int(TUNE("METHOD", -1))] < kInfinity) best = Method(int(TUNE("METHOD", -1)));
+  const auto best = static_cast<Method>(std::ranges::min_element(costs) - costs);
   return std::exchange(method_, best) != best;
 }
 

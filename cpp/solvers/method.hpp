@@ -26,7 +26,9 @@ class MethodChooser {
   explicit MethodChooser(const WorkingSet& set);
 
   Method method() const { return method_; }
-  bool uses_gram() const { return method_ == Method::iterate_on_gram || method_ == Method::newton_on_gram; }
+  bool uses_gram() const {
+    return method_ == Method::iterate_on_gram || method_ == Method::newton_on_gram;
+  }
   /// Whether to iterate by proximal gradient steps even though the penalty has sweeps.
   bool prefers_proximal_steps() const { return prefers_proximal_steps_; }
   /// The time to recompute what a change of curvature throws away.

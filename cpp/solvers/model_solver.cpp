@@ -4,7 +4,6 @@
 
 #include "base/interrupt.hpp"
 #include "solvers/sweeps.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -82,7 +81,8 @@ ModelSolver::ModelSolver(const WorkingSet& set)
       gram_(hessian_),
       columns_(hessian_),
       sample_system_(hessian_),
-      fista_(kStepsPerCheck), chooser_(set) {}
+      fista_(kStepsPerCheck),
+      chooser_(set) {}
 
 void ModelSolver::set_penalty(const Penalty& penalty) {
   penalty_ = &penalty;
@@ -97,7 +97,6 @@ void ModelSolver::keep(IndexView places) {
 }
 
 void ModelSolver::refresh(const Curvature& curvature) {
-  STAT("refresh", 1);
   hessian_.freeze(curvature);
   gram_.forget();
   newton_.forget();
@@ -118,16 +117,19 @@ void ModelSolver::prepare(View w, Index fits_left) {
 bool ModelSolver::choose_method(View w) {
   Expansion expansion;
   const bool is_smooth = sweeper_ && penalty_->expand(w, expansion);
-  return chooser_.choose(is_smooth ? &expansion : nullptr, count_nonzero(w), {gram_.size(), sample_system_.is_ready()});
+  return chooser_.choose(is_smooth ? &expansion : nullptr, count_nonzero(w),
+                         {gram_.size(), sample_system_.is_ready()});
 }
 
 bool ModelSolver::count_sweeps(double sweeps, View w) {
   const bool was_proximal = chooser_.prefers_proximal_steps();
-  return chooser_.count_iterations(sweeps) && (choose_method(w) || was_proximal != chooser_.prefers_proximal_steps());
+  return chooser_.count_iterations(sweeps) &&
+         (choose_method(w) || was_proximal != chooser_.prefers_proximal_steps());
 }
 
 bool ModelSolver::iterates_by_fista() const {
-  return !sweeper_ || (chooser_.prefers_proximal_steps() && chooser_.method() != Method::newton_on_gram);
+  return !sweeper_ ||
+         (chooser_.prefers_proximal_steps() && chooser_.method() != Method::newton_on_gram);
 }
 
 bool ModelSolver::is_solved(Quadratic& model, const GapEstimate& gap, double target, View w) {
@@ -136,9 +138,11 @@ bool ModelSolver::is_solved(Quadratic& model, const GapEstimate& gap, double tar
   return last_gap_ <= target;
 }
 
-ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate& gap, double target, Span w) {
+ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate& gap,
+                                             double target, Span w) {
   Vector costs(w.size(), ssize(w));
-  for (Index j = 0; j < ssize(w) && !chooser_.uses_gram(); ++j) costs[j] = set_.columns().cost(set_.slot(j));
+  for (Index j = 0; j < ssize(w) && !chooser_.uses_gram(); ++j)
+    costs[j] = set_.columns().cost(set_.slot(j));
   Sweeps sweeps(model, *penalty_, *sweeper_, gap, costs, w);
   StallWatch watch(kPatience * Sweeps::kCycle);
   while (true) {
@@ -146,7 +150,6 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
     const double work = sweeps.advance();
     // The gap costs half a sweep on columns, so it waits until the trend says that it will do.
     if (chooser_.uses_gram() || !(sweeps.expected_gap() > target)) {
-      STAT("checks", 1);
       if (is_solved(model, gap, target, w)) return Outcome::solved;
       sweeps.visit_all_next();
     }
@@ -159,7 +162,6 @@ ModelSolver::Outcome ModelSolver::run_newton(const GapEstimate& gap, double targ
   StallWatch watch(kPatience);
   for (int round = 1;; ++round) {
     poll_interrupt();
-    STAT("newton", 1);
     const double work = newton_.work();
     const bool is_optimal_on_support = newton_.step(gram_, *penalty_, gap.alpha, w);
     chooser_.count_newton_work(newton_.work() - work + (1.5 * count_nonzero(w) + 300) * ssize(w));
@@ -187,7 +189,6 @@ ModelSolver::Outcome ModelSolver::run_fista(Quadratic& model, const GapEstimate&
     }
     return outcome != Outcome::stalled || watch.has_stalled(found);
   });
-  STAT("fista", 1);
   fista_.minimize(smooth, *penalty_, gap.alpha, std::numeric_limits<Index>::max(), w);
   return outcome;
 }
@@ -196,10 +197,11 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
   const Vector origin(w.begin(), w.end());
   hessian_.extend();
   for (Outcome outcome = Outcome::switched; outcome == Outcome::switched;) {
-    STAT(std::string("method") + char('0' + int(chooser_.method())), 1);
     descents_.clear();
     if (chooser_.method() == Method::sample_space) {
-      if (minimize_in_sample_space(hessian_, sample_system_, gap, target, origin, anchor.residual, first_proximal_length_, w)) return;
+      if (minimize_in_sample_space(hessian_, sample_system_, gap, target, origin, anchor.residual,
+                                   first_proximal_length_, w))
+        return;
       chooser_.ban_sample_space();
       choose_method(w);
       continue;

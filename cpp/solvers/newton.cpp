@@ -2,7 +2,6 @@
 
 #include "base/blas.hpp"
 #include "base/interrupt.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -40,8 +39,8 @@ void Newton::keep(IndexView places, Index size) {
   remove_all(gone);
 }
 
-/// Rotates out the early positions and cuts the factor off at a later one, whichever way is cheapest
-/// once the innocent members after the cut are appended again.
+/// Rotates out the early positions and cuts the factor off at a later one, whichever way is
+/// cheapest once the innocent members after the cut are appended again.
 void Newton::remove_all(const Indices& positions) {
   const double size = ssize(members_);
   Index best_count = 0;
@@ -49,7 +48,8 @@ void Newton::remove_all(const Indices& positions) {
   for (Index count = 0; count <= ssize(positions); ++count) {
     const double cut = count < ssize(positions) ? positions[count] : size;
     const double kept = cut - count, final_size = size - ssize(positions);
-    const double cost = rotating + (std::pow(final_size, 3) - std::pow(kept, 3)) / (6 * blas::kCholeskySpeedup);
+    const double cost =
+        rotating + (std::pow(final_size, 3) - std::pow(kept, 3)) / (6 * blas::kCholeskySpeedup);
     if (cost <= best_cost) {
       best_cost = cost;
       best_count = count;
@@ -70,7 +70,8 @@ void Newton::append(Quadratic& model, double alpha, IndexView variables) {
     ridges_.push_back(alpha * expansion_.diagonal[place_in_expansion_[variable]]);
   }
   if (!variables.empty()) {
-    work_ += square(old) / 2 + (std::pow(ssize(members_), 3) - std::pow(old, 3)) / (6 * blas::kCholeskySpeedup);
+    work_ += square(old) / 2 +
+             (std::pow(ssize(members_), 3) - std::pow(old, 3)) / (6 * blas::kCholeskySpeedup);
   }
   factor_.append(ssize(variables), [&](Block rows) {
     model.entries(variables, members_, rows);
@@ -167,7 +168,8 @@ Vector Newton::multiply(Quadratic& model, double alpha, IndexView positions, Vie
 double Newton::minimize_keeping_signs(Quadratic& model, double alpha, bool is_bold, Span goal) {
   Vector descent(members_.size());
   for (Index i = 0; i < ssize(members_); ++i) {
-    descent[i] = model.descent(members_[i]) - alpha * expansion_.gradient[place_in_expansion_[members_[i]]];
+    descent[i] =
+        model.descent(members_[i]) - alpha * expansion_.gradient[place_in_expansion_[members_[i]]];
   }
   double total_gain = 0;
   while (!members_.empty()) {
@@ -198,7 +200,8 @@ double Newton::minimize_keeping_signs(Quadratic& model, double alpha, bool is_bo
     if (crossing.size() > 1) {
       Vector after = multiply(model, alpha, crossing, overshoots);
       const double clipping_loss = dot(take(after, crossing), overshoots) / 2;
-      clips = gain - clipping_loss > net_gain || (is_bold && ssize(crossing) >= kLeastBoldClip && clipping_loss < kLargestBoldLoss * gain);
+      clips = gain - clipping_loss > net_gain || (is_bold && ssize(crossing) >= kLeastBoldClip &&
+                                                  clipping_loss < kLargestBoldLoss * gain);
       if (clips) {
         descent = std::move(after);
         net_gain = gain - clipping_loss;
@@ -217,7 +220,8 @@ double Newton::minimize_keeping_signs(Quadratic& model, double alpha, bool is_bo
     put(descent, members_, by_variable);
     for (const Index i : crossing) goal[members_[i]] = 0;
     Indices remaining = members_;
-    for (Index i = ssize(crossing) - 1; i >= 0; --i) remaining.erase(remaining.begin() + crossing[i]);
+    for (Index i = ssize(crossing) - 1; i >= 0; --i)
+      remaining.erase(remaining.begin() + crossing[i]);
     remove_all(crossing);
     append(model, alpha, IndexView(remaining).subspan(members_.size()));
     descent = take(by_variable, members_);
@@ -235,7 +239,6 @@ bool Newton::step(Quadratic& model, const Penalty& penalty, double alpha, Span w
   Vector goal(w.begin(), w.end());
   const bool is_bold = careful_steps_-- <= 0;
   if (!(minimize_keeping_signs(model, alpha, is_bold, goal) >= 0) && is_bold) {
-    STAT("too_bold", 1);
     careful_steps_ = caution_ *= 2;
     return step(model, penalty, alpha, w);
   }

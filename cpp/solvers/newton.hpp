@@ -15,7 +15,8 @@ class Newton {
   /// factor must hold them, and is made anew for each step.
   static constexpr Index kMaxSeparateTerms = 2;
 
-  /// Lowers model + alpha·Ω. True if `w` is now optimal on its support, as far as the step can tell.
+  /// Lowers model + alpha·Ω. True if `w` is now optimal on its support, as far as the step can
+  /// tell.
   bool step(Quadratic& model, const Penalty& penalty, double alpha, Span w);
 
   /// The time spent on the factor so far, in dense multiply-adds.

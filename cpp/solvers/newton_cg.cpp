@@ -12,7 +12,8 @@ Vector inverse_diagonal(const Quadratic& model, const Expansion& expansion, doub
   Vector diagonal = take(model.diagonal(), expansion.variables);
   add(alpha, expansion.diagonal, diagonal);
   for (const auto& [weight, places, vector] : expansion.terms) {
-    for (Index i = 0; i < ssize(places); ++i) diagonal[places[i]] += alpha * weight * square(vector[i]);
+    for (Index i = 0; i < ssize(places); ++i)
+      diagonal[places[i]] += alpha * weight * square(vector[i]);
   }
   for (double& entry : diagonal) entry = entry > 0 ? 1 / entry : 0;
   return diagonal;

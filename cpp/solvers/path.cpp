@@ -6,7 +6,6 @@
 #include "base/interrupt.hpp"
 #include "solvers/compression.hpp"
 #include "solvers/full_problem.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -162,13 +161,14 @@ void PathSolver::fill_batch() {
 /// True if the set is known to lack variables.
 bool PathSolver::update_working_set() {
   const Trial& last = trials_[batch_.back()];
-  if (last.alpha == 0) {
+  if (last.alpha == 0 || problem_.is_tiny()) {
     engine_->solver.add(problem_.free_variables(0));
     return false;
   }
   // A penalty of degree 2 starts with many variables, and its scores name exactly those.
   const Index support = count_nonzero(engine_->solver.values());
-  const bool is_first_step = problem_.penalty->degree() == 2 && engine_->solver.penalty_value() == 0;
+  const bool is_first_step =
+      problem_.penalty->degree() == 2 && engine_->solver.penalty_value() == 0;
   const Index limit = is_first_step ? problem_.variables() : std::max(kLeastGrowth, support);
   const Forecast::Plan plan =
       forecast_.plan(engine_->solver.set(), engine_->solver.values(), last.alpha, limit);
@@ -176,11 +176,13 @@ bool PathSolver::update_working_set() {
 
   RestrictedSolver& solver = engine_->solver;
   // Points that are to be resumed need their variables.
-  const bool may_shrink = std::ranges::all_of(
-      batch_, [&](Index i) { return !trials_[i].point || (i == current_ && trials_[i].rounds < 20); });
-  if (may_shrink && ssize(plan.kept) < solver.set().size()) { STAT("evicted", solver.set().size() - ssize(plan.kept)); solver.keep(plan.kept); }
+  const bool may_shrink = std::ranges::all_of(batch_, [&](Index i) {
+    return !trials_[i].point || (i == current_ && trials_[i].rounds < 20);
+  });
+  if (may_shrink && ssize(plan.kept) < solver.set().size()) {
+    solver.keep(plan.kept);
+  }
   solver.add(plan.added);
-  STAT("added", ssize(plan.added));
   return plan.is_partial;
 }
 
@@ -196,7 +198,8 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   double target = trial.strictness * allowed_gap();
   // Precision is wasted on a set that is still growing fast.
   if (is_partial) target = std::max(target, 1e-3 * std::min(trial.gap, null_objective_));
-  solver.minimize(trial.alpha, target, past, std::max<Index>(options_.expected_fits - fits_done_, 1));
+  solver.minimize(trial.alpha, target, past,
+                  std::max<Index>(options_.expected_fits - fits_done_, 1));
   fits_done_ += !trial.point;
   current_ = index;
   trial.point = solver.point();
@@ -204,7 +207,8 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   if (index >= kHistory) trials_[index - kHistory].product = Vector();
   trial.allowed_gap = allowed_gap();
   // An alpha can be too small for the usual dual point, so retries alternate between the two kinds.
-  const bool tries_unpenalized = trial.loose_rounds % 2 == 1 &&
+  const bool tries_unpenalized =
+      trial.loose_rounds % 2 == 1 &&
       engine_->certifier.may_ignore(trial.alpha * solver.penalty_value(), trial.allowed_gap);
   trial.evidence = collect(*trial.point, trial.alpha == 0 || tries_unpenalized);
 }
@@ -216,7 +220,6 @@ void PathSolver::certify_batch() {
   }
   Vector all_correlations(problem_.variables() * batch_.size());
   engine_->problem.correlate(duals, all_correlations);
-  STAT("passes", 1);
 
   Indices failed;
   bool has_missed = false;
@@ -224,9 +227,10 @@ void PathSolver::certify_batch() {
     poll_interrupt();
     Trial& trial = trials_[batch_[b]];
     const View correlations = as_const_block(all_correlations, ssize(batch_)).column(b);
-    const double last_gap = std::exchange(trial.gap, with_dense(*trial.point, [&](View w) {
-      return engine_->certifier.gap(trial.evidence, correlations, w, trial.alpha);
-    }));
+    const double last_gap =
+        std::exchange(trial.gap, with_dense(*trial.point, [&](View w) {
+                        return engine_->certifier.gap(trial.evidence, correlations, w, trial.alpha);
+                      }));
     trial.evidence = {};
     ++trial.rounds;
     const bool is_certified = trial.gap <= trial.allowed_gap, is_furthest = batch_[b] == next_ - 1;
@@ -239,13 +243,12 @@ void PathSolver::certify_batch() {
     for (const Index variable : engine_->solver.set().variables()) scores[variable] = 0;
     if (max_magnitude(scores) > 1 && trial.alpha > 0) {
       has_missed = true;
-      STAT("missed", 1);
     } else {
-      STAT("loose", 1);
       ++trial.loose_rounds;
       const bool is_idle = !(trial.gap < 0.9 * last_gap);
       trial.idle_rounds = is_idle ? trial.idle_rounds + 1 : 0;
-      trial.strictness *= is_idle ? 0.01 : std::clamp(0.5 * trial.allowed_gap / trial.gap, 0.01, 0.3);
+      trial.strictness *=
+          is_idle ? 0.01 : std::clamp(0.5 * trial.allowed_gap / trial.gap, 0.01, 0.3);
     }
     if (trial.rounds <= options_.max_rounds && trial.idle_rounds < kMaxIdleRounds) {
       failed.push_back(batch_[b]);
@@ -282,8 +285,6 @@ std::vector<Fit> PathSolver::solve(View alphas) {
     for (const Index index : batch_) solve_on_working_set(index, is_partial);
     certify_batch();
   }
-  STAT("ws", engine_->solver.set().size());
-  stats.dump();
 
   std::vector<Fit> fits;
   for (const Trial& trial : std::span(trials_).subspan(first)) {

@@ -58,7 +58,8 @@ class PathSolver {
  private:
   /// The problem as it is being solved, which may be its compressed form.
   struct Engine {
-    explicit Engine(Problem given) : problem(std::move(given)), solver(problem), certifier(problem) {}
+    explicit Engine(Problem given)
+        : problem(std::move(given)), solver(problem), certifier(problem) {}
 
     Problem problem;
     RestrictedSolver solver;

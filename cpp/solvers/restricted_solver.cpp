@@ -2,7 +2,6 @@
 
 #include "base/interrupt.hpp"
 #include "solvers/anderson.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -83,7 +82,8 @@ View RestrictedSolver::descents() {
 }
 
 GapEstimate RestrictedSolver::gap_estimate(double alpha, double target) {
-  return {*penalty_, alpha, std::max(state_.value(), 0.0), model_.diagonal(), free_, target / 2, problem_.loss->has_straight_pieces()};
+  return {*penalty_, alpha,      std::max(state_.value(), 0.0),       model_.diagonal(),
+          free_,     target / 2, problem_.loss->has_straight_pieces()};
 }
 
 void RestrictedSolver::refresh_model() {
@@ -102,7 +102,8 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   const Index count = bends ? 3 : 2;
   double weights[3] = {1, 1, bends ? 1.0 : 0.0};
   for (Index i = 0; i < count; ++i) {
-    for (Index j = 0; j < count; ++j) weights[i] *= i == j ? 1 : distance(j) / (distance(j) - distance(i));
+    for (Index j = 0; j < count; ++j)
+      weights[i] *= i == j ? 1 : distance(j) / (distance(j) - distance(i));
   }
   const Vector start = w_, start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
   Vector blend(w_.size(), 0.0), intercepts(start_intercepts.size(), 0.0), values[3];
@@ -110,7 +111,8 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   bool is_complete = true;
   for (Index i = 0; i < count; ++i) {
     values[i] = set_.spread(*past[i].point);
-    is_complete &= count_nonzero(values[i]) == ssize(past[i].point->values) && !past[i].product.empty();
+    is_complete &=
+        count_nonzero(values[i]) == ssize(past[i].point->values) && !past[i].product.empty();
     structsparse::add(weights[i], values[i], blend);
     structsparse::add(weights[i], past[i].point->intercepts, intercepts);
     structsparse::add(weights[i], past[i].product, product);
@@ -118,7 +120,8 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   // A variable that has just entered has a kink behind it, and only a line to go by.
   Vector guess = blend;
   for (Index j = 0; j < ssize(guess); ++j) {
-    if (bends && values[1][j] * values[2][j] == 0) guess[j] = w_[j] + lever * (w_[j] - values[1][j]);
+    if (bends && values[1][j] * values[2][j] == 0)
+      guess[j] = w_[j] + lever * (w_[j] - values[1][j]);
     if (w_[j] == 0) guess[j] = 0;
   }
   penalty_->confine(w_, guess);
@@ -133,7 +136,9 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   } else {
     move_to(guess, intercepts);
   }
-  if (!(objective(alpha) - state_.intercept_gain() <= before)) { STAT("bad_prediction", 1); move_to(start, start_intercepts); }
+  if (!(objective(alpha) - state_.intercept_gain() <= before)) {
+    move_to(start, start_intercepts);
+  }
 }
 
 double RestrictedSolver::search_line(double alpha, View goal, int halvings) {
@@ -148,7 +153,8 @@ double RestrictedSolver::search_line(double alpha, View goal, int halvings) {
   Vector intercept_change(state_.intercept_step().begin(), state_.intercept_step().end());
   structsparse::add(-1, state_.curvature().center(response), intercept_change);
   const double promise = std::min(
-      alpha * penalty_->value(goal) + state_.value() - before - dot(change, state_.residual()), 0.0);
+      alpha * penalty_->value(goal) + state_.value() - before - dot(change, state_.residual()),
+      0.0);
   const double rounding = 32 * kEpsilon * (std::abs(before) + problem_.loss->cancellation());
 
   const auto move = [&](double length) {
@@ -178,24 +184,33 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
   Anderson anderson(4);
   double last_gap = kInfinity;
   bool must_refresh = false;
+  const bool is_tiny = problem_.is_tiny();
+  int extra_steps = 0;
   for (int step = 0; step < kMaxNewtonSteps; ++step) {
     double gap = gap_estimate(alpha, target)(w_, descents()) + state_.intercept_gain();
     // The intercepts' step can push the dual point out of a bounded domain.
     if (const double scale = problem_.loss->largest_scale(state_.residual()); scale < 1) {
-      gap += (1 - scale) * objective(alpha) + problem_.loss->mismatch(state_.predictor(), state_.residual(), scale);
+      gap += (1 - scale) * objective(alpha) +
+             problem_.loss->mismatch(state_.predictor(), state_.residual(), scale);
     }
     if (step == 1) {
       contraction_ = gap / last_gap;
       unchecked_fits_ = 0;
     }
     // Free variables that separate the classes have no optimum, but the objective bounds the gap.
-    if (gap <= target || objective(alpha) <= 1e-3 * target) return;
-    STAT("glm_steps", 1);
+    if (objective(alpha) <= 1e-3 * target) return;
+    // Steps on a tiny problem take microseconds, and a few more make the result independent of the
+    // order of the rows and of their storage.
+    if (gap <= target &&
+        (!is_tiny || gap <= 1e-9 * target || (++extra_steps > 1 && gap > last_gap / 2)))
+      return;
     if (step >= 2) {
-      staleness_cost_ += 2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
+      staleness_cost_ +=
+          2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
     }
-    const bool is_fresh = must_refresh || model_.choice().refresh_cost() < kTrivialRefreshCost || (step >= 2 && gap > 0.7 * last_gap) ||
-                          staleness_cost_ >= model_.choice().refresh_cost();
+    const bool is_fresh =
+        must_refresh || is_tiny || model_.choice().refresh_cost() < kTrivialRefreshCost ||
+        (step >= 2 && gap > 0.7 * last_gap) || staleness_cost_ >= model_.choice().refresh_cost();
     if (is_fresh) {
       refresh_model();
       anderson.clear();
@@ -203,23 +218,25 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     last_gap = gap;
 
     Vector goal = w_, guess(w_.size());
-    const double model_target = std::max(target / 2, gap * (model_.choice().uses_gram() ? 1e-2 : 3e-2));
+    const double model_target = std::max(extra_steps > 0 ? 0 : target / 2,
+                                         gap * (model_.choice().uses_gram() ? 1e-2 : 3e-2));
     model_.minimize(gap_estimate(alpha, target), model_target,
                     {state_.residual(), [this] { return descents(); }}, goal);
     anderson.record(w_, goal, model_.diagonal());
     if (anderson.extrapolate(guess)) {
       penalty_->confine(goal, guess);
       if (search_line(alpha, guess, 0) > 0) continue;
-      STAT("glm_aa_no", 1);
       anderson.clear();
     }
     const double length = search_line(alpha, goal, is_fresh ? 120 : 2);
     if (length == 0 && is_fresh) return;
     // The certificate checks the result anyway. If first steps have been gaining more than enough,
     // a check here is a pass over the working set for nothing.
-    if (step == 0 && length == 1 && gap * contraction_ <= target / 2 && ++unchecked_fits_ <= 3) { STAT("trusted", 1); return; }
+    if (step == 0 && !is_tiny && length == 1 && gap * contraction_ <= target / 2 &&
+        ++unchecked_fits_ <= 3) {
+      return;
+    }
     must_refresh = length < 1;
-    if (must_refresh) STAT("backtrack", 1);
     if (is_fresh) state_.damping = std::clamp(state_.damping * (length < 1 ? 4 : 0.25), 1e-6, 1.0);
   }
 }
@@ -235,8 +252,8 @@ void RestrictedSolver::minimize(double alpha, double target, std::span<const Pas
   // A Newton step from the last solution is itself the best prediction.
   if (model_.choice().method() != Method::newton_on_gram) extrapolate(alpha, past);
   Vector goal = w_;
-  model_.minimize(gap_estimate(alpha, target), target, {state_.residual(), [this] { return descents(); }},
-                  goal);
+  model_.minimize(gap_estimate(alpha, target), target,
+                  {state_.residual(), [this] { return descents(); }}, goal);
   move_to(goal, Vector(state_.intercepts().begin(), state_.intercepts().end()));
   descents_.assign(model_.descents().begin(), model_.descents().end());
 }

@@ -1,7 +1,6 @@
 #include "solvers/sample_space.hpp"
 
 #include "base/interrupt.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -31,7 +30,8 @@ double line_search(double slope_at_zero, Slope slope) {
 
 class ProximalStep {
  public:
-  ProximalStep(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap, View anchor, View residual)
+  ProximalStep(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap, View anchor,
+               View residual)
       : set_(hessian.set()),
         curvature_(hessian.curvature()),
         system_(system),
@@ -57,7 +57,8 @@ class ProximalStep {
     fill(shift_, 0);
     put(expansion_.gradient, expansion_.variables, shift_);
     system_.apply_jacobian(shift_);
-    for (Index j = 0; j < ssize(shift_); ++j) shift_[j] = sigma * gap_.alpha * shift_[j] + (anchor_[j] - center[j]);
+    for (Index j = 0; j < ssize(shift_); ++j)
+      shift_[j] = sigma * gap_.alpha * shift_[j] + (anchor_[j] - center[j]);
     set_.multiply(shift_, dual_);
     for (Index i = 0; i < ssize(dual_); ++i) dual_[i] += residual_[i] / curvature_.values()[i];
     system_.solve(dual_);
@@ -68,7 +69,8 @@ class ProximalStep {
   /// Whether θ is nearer to the residual of x than x is to the centre.
   bool is_accurate() {
     set_.multiply(shift_, gradient_);
-    for (Index i = 0; i < ssize(dual_); ++i) gradient_[i] += (dual_[i] - residual_[i]) / curvature_.values()[i];
+    for (Index i = 0; i < ssize(dual_); ++i)
+      gradient_[i] += (dual_[i] - residual_[i]) / curvature_.values()[i];
     curvature_.multiply(gradient_, excess_);
     const double intercept = curvature_.center(excess_)[0];
     for (double& entry : gradient_) entry -= intercept;
@@ -90,7 +92,6 @@ class ProximalStep {
       rate += square(change[i]) / curvature_.values()[i];
     }
     const double length = line_search(dot(change, gradient_), [&](double trial) {
-      STAT("ss.search", 1);
       move_x(trial);
       return constant + trial * rate + dot(pull_change_, shift_);
     });
@@ -146,7 +147,8 @@ class ProximalStep {
 }  // namespace
 
 bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap,
-                              double target, View anchor, View residual, double& first_length, Span w) {
+                              double target, View anchor, View residual, double& first_length,
+                              Span w) {
   Expansion expansion;
   gap.penalty.expand(w, expansion);
   const double ridge = gap.alpha * typical_ridge(expansion);
@@ -155,19 +157,19 @@ bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, cons
   ProximalStep step(hessian, system, gap, anchor, residual);
   double length = first_length, last_gap = kInfinity;
   for (int outer = 0; outer < kMaxOuterSteps; ++outer) {
-    STAT("ss.outer", 1);
     step.start(w, length / ridge);
     int count = 0;
     for (; !step.is_accurate(); ++count) {
       if (count == kMaxNewtonSteps) return false;
-      STAT("ss.step", 1);
       step.take_newton_step();
     }
     copy(step.x(), w);
-    if (outer == 0) first_length = std::clamp(length * (count == 0 ? 2 : count <= 3 ? 1 : 0.5), 3.0, 1e4);
+    if (outer == 0)
+      first_length = std::clamp(length * (count == 0 ? 2 : count <= 3 ? 1 : 0.5), 3.0, 1e4);
     const double found = step.rough_gap();
     if (found <= target && step.gap() <= target) return true;
-    if ((outer == 0 && found > kFarFromTarget * target) || found > last_gap / 10) length = std::min(length * kLengthGrowth, 1e6);
+    if ((outer == 0 && found > kFarFromTarget * target) || found > last_gap / 10)
+      length = std::min(length * kLengthGrowth, 1e6);
     last_gap = found;
   }
   return false;

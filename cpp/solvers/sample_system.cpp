@@ -1,7 +1,6 @@
 #include "solvers/sample_system.hpp"
 
 #include "base/blas.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
@@ -41,7 +40,8 @@ void SampleSystem::OuterProducts::update(const WorkingSet& set, View new_weights
       fill(panel.all(), 0);
       for (Index i = 0; i < panel.columns(); ++i) {
         const Index j = (*changed)[first + i];
-        set.columns().add(std::sqrt(std::abs(new_weights[j] - weights[j])), {set.slot(j)}, panel.column(i));
+        set.columns().add(std::sqrt(std::abs(new_weights[j] - weights[j])), {set.slot(j)},
+                          panel.column(i));
         weights[j] = new_weights[j];
       }
       blas::rank_update(sign, panel.all(), blas::Form::plain, 1, sum.all());
@@ -73,7 +73,6 @@ bool SampleSystem::update_factor() {
     const double change = sigma_ * (diagonal_[j] - factored_diagonal_[j]);
     fill(column, 0);
     set_.columns().add(std::sqrt(std::abs(change)), {set_.slot(j)}, column);
-    STAT("ss.changes", 1);
     if (!factor_.update(change > 0 ? 1 : -1, column)) return false;
     factored_diagonal_[j] = diagonal_[j];
   }
@@ -81,7 +80,6 @@ bool SampleSystem::update_factor() {
 }
 
 void SampleSystem::refactor(const Expansion& expansion, double step) {
-  STAT("ss.cholesky", 1);
   const double mix = 1 / (1 + step * typical_ridge(expansion));
   Vector flat(diagonal_.size(), 0.0), curved(diagonal_.size(), 0.0);
   for (Index i = 0; i < ssize(expansion.variables); ++i) {
@@ -113,8 +111,10 @@ void SampleSystem::set_terms(const Expansion& expansion, double step) {
   for (Index r = 0; r < count; ++r) {
     const auto& [weight, places, vector] = expansion.terms[r];
     const Indices variables = take(expansion.variables, places);
-    for (Index i = 0; i < ssize(places); ++i) terms_(variables[i], r) = diagonal_[variables[i]] * vector[i];
-    for (Index s = 0; s <= r; ++s) inner_(r, s) = inner_(s, r) = dot(take(terms_.column(s), variables), vector);
+    for (Index i = 0; i < ssize(places); ++i)
+      terms_(variables[i], r) = diagonal_[variables[i]] * vector[i];
+    for (Index s = 0; s <= r; ++s)
+      inner_(r, s) = inner_(s, r) = dot(take(terms_.column(s), variables), vector);
     inner_(r, r) += 1 / (step * weight);
     set_.multiply(terms_.column(r), borders_.column(r));
   }
@@ -153,7 +153,8 @@ void SampleSystem::solve(Span x) const {
       along[r] = dot(borders_.column(r), x);
       for (Index s = 0; s < count; ++s) {
         const bool is_term = std::max(r, s) < terms_.columns();
-        small[r * count + s] = dot(borders_.column(r), borders_.column(s)) - (is_term ? inner_(r, s) / sigma_ : 0);
+        small[r * count + s] =
+            dot(borders_.column(r), borders_.column(s)) - (is_term ? inner_(r, s) / sigma_ : 0);
       }
     }
     if (blas::solve(as_block(small, count), as_block(along))) {

@@ -7,8 +7,8 @@ namespace structsparse {
 /// The n × n matrix H⁻¹ + σ·X·J·Xᵀ of one output, where J = (I + σ·alpha·∇²Ω)⁻¹ on a support and 0
 /// elsewhere: the Jacobian of the penalty's prox.
 ///
-/// J is a diagonal less a few rank-one terms. The diagonal's part is factored, and the factor follows
-/// small changes of the support by rank-one updates.
+/// J is a diagonal less a few rank-one terms. The diagonal's part is factored, and the factor
+/// follows small changes of the support by rank-one updates.
 class SampleSystem {
  public:
   explicit SampleSystem(const Hessian& hessian) : hessian_(hessian), set_(hessian.set()) {}

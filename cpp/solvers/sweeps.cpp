@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "solvers/newton_cg.hpp"
-#include "solvers/tune.hpp"
 
 namespace structsparse {
 namespace {
 
-// Variables with this share of a sweep's cost get extra sweeps if they bring this share of its gain.
-// That halves the time of deep paths on 20 Newsgroups. Chance alone gives a share of about 0.85.
+// Variables with this share of a sweep's cost get extra sweeps if they bring this share of its
+// gain. That halves the time of deep paths on 20 Newsgroups. Chance alone gives a share of about
+// 0.85.
 constexpr double kHotCost = 0.25;
 constexpr double kHotGain = 0.93;
 constexpr int kHotSweeps = 5;
@@ -18,7 +18,8 @@ constexpr int kCyclesBeforeCg = 10;
 
 }  // namespace
 
-Sweeps::Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, const GapEstimate& gap, View costs, Span w)
+Sweeps::Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, const GapEstimate& gap,
+               View costs, Span w)
     : model_(model),
       penalty_(penalty),
       sweeper_(sweeper),
@@ -59,8 +60,7 @@ double Sweeps::end_cycle() {
   Vector guess(w_.size());
   if (anderson_.extrapolate(guess)) {
     penalty_.confine(w_, guess);
-    const double length = descend(model_, penalty_, gap_.alpha, guess, 3, w_);
-    STAT(length == 1 ? "aa1" : length > 0 ? "aah" : "aa0", 1);
+    descend(model_, penalty_, gap_.alpha, guess, 3, w_);
   }
   anderson_.clear();
   visits_all_ = true;
@@ -87,7 +87,6 @@ void Sweeps::choose_hot_variables() {
     cost += costs_[j];
     gain += gains_[j];
   }
-  STAT("hotgain", gain / total_gain);
   hot_share_ = gain > kHotGain * total_gain ? cost / total_cost : 0;
   fill(gains_, 0);
 }
@@ -103,7 +102,6 @@ double Sweeps::run_conjugate_gradients() {
   follows_cg_ = cycles_ >= next_cg_cycle_;
   if (!follows_cg_) return 0;
   const int iterations = std::clamp(3 * cycles_, 20, 200);
-  STAT("cg", iterations);
   newton_cg_step(model_, penalty_, gap_.alpha, iterations, w_);
   return iterations;
 }

@@ -9,15 +9,16 @@ namespace structsparse {
 /// Block coordinate descent on a penalised model, and what speeds it up when it crawls.
 ///
 /// Sweeps come in cycles. The first visits all variables and the others the support, and an
-/// extrapolation ends the cycle. From the second cycle on, the variables that gain most for their cost
-/// get extra sweeps: in text these are rare words that nearly duplicate one another. If that is still
-/// slow, conjugate gradients join in for as long as they beat it.
+/// extrapolation ends the cycle. From the second cycle on, the variables that gain most for their
+/// cost get extra sweeps: in text these are rare words that nearly duplicate one another. If that
+/// is still slow, conjugate gradients join in for as long as they beat it.
 class Sweeps {
  public:
   static constexpr int kCycle = 5;
 
   /// `costs` holds the time to visit each variable.
-  Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, const GapEstimate& gap, View costs, Span w);
+  Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, const GapEstimate& gap,
+         View costs, Span w);
 
   /// Sweeps once. Returns the time taken, in sweeps.
   double advance();

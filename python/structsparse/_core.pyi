@@ -28,7 +28,11 @@ def sparse_storage(
     /,
 ) -> Storage | None: ...
 def operator_storage(
-    forward: Callable[[Floats], Any], transposed: Callable[[Floats], Any], rows: int, columns: int, /
+    forward: Callable[[Floats], Any],
+    transposed: Callable[[Floats], Any],
+    rows: int,
+    columns: int,
+    /,
 ) -> Storage: ...
 
 class Penalty:

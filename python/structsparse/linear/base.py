@@ -41,7 +41,14 @@ class LinearModel(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _fit_atomically(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None, offset: ArrayLike | None, **extra: Any) -> Self:
+    def _fit_atomically(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        offset: ArrayLike | None,
+        **extra: Any,
+    ) -> Self:
         """Fits a copy, so that an error or an interrupt leaves this estimator as it was."""
         model = copy.copy(self)
         settings = Settings.check(self.tol, self.max_iter, self.solver)

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from scipy.sparse import eye_array
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
 
@@ -65,10 +65,14 @@ class CrossValidated(LinearModel):
         folds = make_folds(self.cv, problem, y, groups)
         scorer = negative_loss if self.scoring is None else self._scorer(y)
         # An operator is the user's code, which need not be safe to call from two threads.
-        is_serial = isinstance(problem.X, LinearOperator) or problem.storage.cost < LEAST_PARALLEL_COST
+        is_serial = (
+            isinstance(problem.X, LinearOperator) or problem.storage.cost < LEAST_PARALLEL_COST
+        )
         with progress_bar(self.verbose, type(self).__name__) as progress:
             threads = 1 if is_serial else _core.max_threads()
-            candidates = Search(problem, folds, settings, scorer, threads, progress).run(penalties, alphas, eps)
+            candidates = Search(problem, folds, settings, scorer, threads, progress).run(
+                penalties, alphas, eps
+            )
 
         best, position = select(candidates, one_standard_error)
         start = self._previous_point(problem, best.binding) or best.first_fold_points[position]
@@ -117,7 +121,9 @@ def _vary(penalty: Penalty, problem: Problem, settings: Settings) -> list[Penalt
         Solver(problem, each._bind(problem.layout), settings).reference_alpha()
         for each in (L1(penalty.weights, penalty.positive), _with_ratio(penalty, 0.0))
     )
-    return [_with_ratio(penalty, alpha_max / (alpha_max + share * curvature)) for share in RIDGE_SHARES]
+    return [
+        _with_ratio(penalty, alpha_max / (alpha_max + share * curvature)) for share in RIDGE_SHARES
+    ]
 
 
 def _with_ratio(penalty: ElasticNet, l1_ratio: float) -> Penalty:

@@ -87,7 +87,10 @@ def fit_path(
 
     The other parameters are those of `SparseRegressor`, `SparseClassifier` and their `fit`.
     """
-    classify = option("loss", loss, (*REGRESSION_LOSSES, "logistic", "multinomial")) not in REGRESSION_LOSSES
+    classify = (
+        option("loss", loss, (*REGRESSION_LOSSES, "logistic", "multinomial"))
+        not in REGRESSION_LOSSES
+    )
     if class_weight is not None and not classify:
         raise ValueError(f"class_weight does not apply to the {loss} loss")
     penalty, wanted = check_penalty(penalty), check_alphas(alphas)

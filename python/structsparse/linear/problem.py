@@ -172,7 +172,11 @@ def check_offset(offset: ArrayLike, n_samples: int, outputs: int) -> Floats:
 
 
 def _find_classes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    if y.dtype.kind == "O" and any(label is None or (label == label) is not True for label in y.tolist() if not isinstance(label, np.generic)):
+    if y.dtype.kind == "O" and any(
+        label is None or (label == label) is not True
+        for label in y.tolist()
+        if not isinstance(label, np.generic)
+    ):
         raise ValueError("Input y contains NaN or another missing label")
     if y.dtype.kind == "f":
         finite_numbers("y", y)

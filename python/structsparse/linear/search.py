@@ -58,7 +58,7 @@ class Candidate:
         means = self.table().mean(axis=1)
         return np.where(np.isnan(means), -np.inf, means)
 
-    def extension(self, best_overall: float) -> Floats:
+    def extension(self, best_overall: float, classifies: bool) -> Floats:
         """More alphas, if the score is still rising at the end and could yet be the best."""
         means = self.means()
         if len(means) < 2 or not np.isfinite(means[-1]):
@@ -68,7 +68,9 @@ class Candidate:
         count = min(count, len(means) - 1)
         gain = means.max() - means[-1 - count]
         is_near_end = means.argmax() >= len(means) - 1 - count // 3
-        if is_near_end and gain > LEAST_GAIN * abs(means[-1]) and means.max() + 4 * gain >= best_overall:
+        # On separable classes the loss falls for ever, and changes no prediction.
+        size = max(abs(means[-1]), 10 * abs(means[0]) if classifies else 0)
+        if is_near_end and gain > LEAST_GAIN * size and means.max() + 4 * gain >= best_overall:
             more: Floats = self.alphas[-1] * ratio ** np.arange(1, count + 1)
             return more
         return np.empty(0)
@@ -94,7 +96,9 @@ class Search:
         for _ in range(MAX_EXTENSIONS if isinstance(alphas, int) and eps is None else 0):
             best = max(each.means().max() for each in candidates)
             for each in candidates:
-                each.alphas = np.concatenate([each.alphas, each.extension(best)])
+                each.alphas = np.concatenate(
+                    [each.alphas, each.extension(best, self.problem.classes is not None)]
+                )
             if not self._solve_new_alphas(candidates):
                 break
         warn_about(self.short)

@@ -38,7 +38,9 @@ class _Separable(Penalty):
                 f"but has shape {weights.shape}"
             )
         nonnegative = flag("positive", self.positive)
-        return Binding(_core.ElasticNet(self._ratio(), nonnegative, np.tile(weights, layout.outputs)))
+        return Binding(
+            _core.ElasticNet(self._ratio(), nonnegative, np.tile(weights, layout.outputs))
+        )
 
 
 def _in_column_order(weights: Any, layout: Layout) -> Any:

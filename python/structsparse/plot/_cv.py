@@ -76,7 +76,9 @@ def _draw_map(
         padded = np.r_[2 * logs[0] - logs[1], logs, 2 * logs[-1] - logs[-2]]
         edges = np.exp((padded[1:] + padded[:-1]) / 2)
         colors = "viridis_r" if is_loss else "viridis"
-        mesh = ax.pcolormesh(edges, [height - 0.5, height + 0.5], [values[own]], norm=norm, cmap=colors)
+        mesh = ax.pcolormesh(
+            edges, [height - 0.5, height + 0.5], [values[own]], norm=norm, cmap=colors
+        )
     ax.set_yticks(range(len(rows)), [str(results["penalty"][own[0]].k) for own in rows])
     ax.set_ylabel("k")
     keep_literal(ax.figure.colorbar(mesh, ax=ax).ax.set_ylabel(label))

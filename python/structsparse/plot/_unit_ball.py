@@ -48,7 +48,9 @@ def unit_ball(
         ax.fill(*outline.T, **({"alpha": 0.4, "edgecolor": "black"} | style))
     else:
         turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, 161), np.linspace(0, np.pi, 81))
-        rays = np.stack([np.cos(turn) * np.sin(tilt), np.sin(turn) * np.sin(tilt), np.cos(tilt)], -1)
+        rays = np.stack(
+            [np.cos(turn) * np.sin(tilt), np.sin(turn) * np.sin(tilt), np.cos(tilt)], -1
+        )
         surface = np.moveaxis(_boundary(gauge, rays), -1, 0)
         space: Any = axes_or_new(ax, projection="3d")
         defaults = {"rstride": 1, "cstride": 1, "linewidth": 0, "antialiased": False, "color": "C9"}
