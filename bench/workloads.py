@@ -68,7 +68,7 @@ def _public(name, loss, folder):
 
 @cache
 def load(name, loss, folder):
-    """X as users hold it, by rows, and y. For the squared loss y has variance 1, as glmnet needs."""
+    """X by rows and y. For the squared loss y has variance 1, as glmnet needs."""
     if name in SYNTHETIC or name == "sparse":
         rng = np.random.default_rng(0)
         X, signal = _synthetic(name, rng)

@@ -1,6 +1,6 @@
 """The k-support paper's 20 Newsgroups experiment (data of Lang 1995).
 
-Labels of ±1 are fitted with the squared loss on 14,000 posts, tuned on 1,000 and tested on the rest.
+Labels of ±1 are fitted with the squared loss on 14,000 posts, tuned on 1,000, tested on the rest.
 The paper's split of the groups and its features are unknown. Here comp.*, sci.* and misc.forsale
 stand against the others, on tf-idf.
 """

@@ -38,7 +38,9 @@ def main():
             ]
             poster, paper = PUBLISHED[method]
             print(
-                f"{method:<12}  {np.median(errors):.4f} ({standard_error(errors):.3f})   {poster}  {paper}"
+                f"{method:<12}  {np.median(errors):.4f} ({standard_error(errors):.3f})  ",
+                poster,
+                paper,
             )
         print(f"{time.perf_counter() - start:.1f} s")
 

@@ -1,4 +1,4 @@
-"""Every penalty, for vectors of `SIZE` entries. A penalty joins the shared tests by being listed."""
+"""Every penalty, for vectors of `SIZE` entries. One joins the shared tests by being listed."""
 
 import numpy as np
 

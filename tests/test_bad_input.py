@@ -51,6 +51,7 @@ def spoiled(array, value):
         (ss.SparseRegressorCV(cv=1), "cv"),
         (ss.SparseRegressorCV(cv=21), "n_samples=20"),
         (ss.SparseRegressorCV(cv=[([0, 1], [99])]), "cv"),
+        (ss.SparseRegressorCV(cv=np.arange(20) % 5), "PredefinedSplit"),
         (ss.SparseRegressorCV(scoring="best"), "scoring"),
     ],
 )
@@ -78,6 +79,8 @@ def test_x_that_is_not_finite(form, value, weights):
         ({"X": X * 1e-200}, "rescale"),
         ({"X": np.ma.masked_greater(X, 1)}, "masked"),
         ({"X": LinearOperator((20, 4), lambda w: y * np.nan, lambda r: X.T @ r)}, "NaN"),
+        ({"X": LinearOperator((20, 4), lambda w: X @ w)}, "rmatvec"),
+        ({"X": pd.DataFrame({"site": ["a", "b"] * 10})}, "site"),
         ({"y": y[1:]}, "20 rows but y has 19"),
         ({"y": spoiled(y, np.nan)}, "y contains NaN"),
         ({"y": y * 1e200}, "rescale"),

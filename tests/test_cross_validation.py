@@ -4,7 +4,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, TimeSeriesSplit
+from sklearn.datasets import load_wine
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    TimeSeriesSplit,
+    cross_val_score,
+)
 from threadpoolctl import threadpool_limits
 
 import structsparse as ss
@@ -130,3 +138,45 @@ def test_an_error_in_a_scorer_reaches_the_caller():
 
     with pytest.raises(KeyError, match="from the scorer"):
         ss.SparseRegressorCV(scoring=scorer).fit(*make_data(100, 600))
+
+
+@pytest.mark.parametrize(
+    "model", [ss.SparseRegressorCV(), ss.KSupportRegressorCV([1, 8])], ids=repr
+)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_grid_crosses_a_plateau_between_columns_of_different_scales(model, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((300, 8))
+    y = X[:, 0] + 3 * X[:, 1] + 0.3 * rng.standard_normal(300)
+    X[:, 0] *= 1e4
+    assert model.fit(X, y).score(X, y) > 0.985
+
+
+def test_accuracy_on_unscaled_wine():
+    assert (
+        ss.SparseClassifierCV(scoring="accuracy").fit(*load_wine(return_X_y=True)).best_score_
+        > 0.93
+    )
+
+
+def test_class_weights_do_not_reach_the_scorer():
+    X, y = make_data(100, 6, "logistic")
+    options = {"class_weight": {1: 20}, "tol": 1e-10}
+    search = ss.SparseClassifierCV(
+        None,
+        [0.01],
+        cv=KFold(5),
+        scoring=lambda model, X, y: model.score(X, y) - model.alpha_,
+        **options,
+    )
+    expected = cross_val_score(ss.SparseClassifier(None, 0.01, **options), X, y, cv=KFold(5)).mean()
+    assert search.fit(X, y).best_score_ == pytest.approx(expected - 0.01)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc"])
+def test_default_folds_give_a_scorer_every_class(scoring):
+    X, _ = make_data(60, 4)
+    model = ss.SparseClassifierCV(alphas=[0.1, 0.01], scoring=scoring).fit(X, np.arange(60) < 3)
+    assert "split2_test_score" in model.cv_results_
+    assert np.isfinite(model.best_score_)

@@ -188,3 +188,10 @@ def test_huber_default_ignores_outliers_and_the_size_of_the_signal():
     model = ss.SparseRegressorCV(loss="huber").fit(X, y)
     assert 1.1 < model.delta_ < 2
     assert_allclose(model.coef_, [10, -10, 0, 0, 5], atol=0.3)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_the_default_elastic_net_fits_in_any_units(unit):
+    X, y = make_data(100, 6)
+    model = ss.SparseRegressor(ElasticNet()).fit(X, y * unit)
+    assert model.score(X, y * unit) > 0.9 * ss.SparseRegressor(alpha=0).fit(X, y).score(X, y)

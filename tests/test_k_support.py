@@ -102,3 +102,17 @@ def test_dual_norm_of_a_pull_on_a_free_coefficient_is_infinite():
     assert L1([0, 2, np.inf]).dual_norm([0, 3, 9]) == 1.5
     assert L1([0, 2, np.inf]).dual_norm([1, 3, 9]) == np.inf
     assert L1([0, 2], positive=True).dual_norm([-1, 3]) == 1.5
+
+
+@pytest.mark.parametrize("step", [1e5, 1e9, 1e14, 1e17, 1e200])
+def test_ties_keep_their_digits_at_huge_steps(step):
+    assert_allclose(KSupport(2).prox(np.ones(100), step), 1 / (1 + 50 * step), rtol=1e-9)
+    expected = [3 / (1 + step), 1 / (1 + 2 * step), -1 / (1 + 2 * step), 0]
+    assert_allclose(KSupport(2).prox([3, 1, -1, 0.5], step), expected, rtol=1e-9)
+    assert_allclose(KSupport(4).project(np.ones(100), 1 / step), 1 / (50 * step), rtol=1e-9)
+
+
+def test_subnormal_entries():
+    v = np.array([6.0, 1, 1])
+    assert_allclose(KSupport(2).prox(v * 1e-310, 1.0) / 1e-310, KSupport(2).prox(v, 1.0), rtol=1e-9)
+    assert KSupport(2).norm([1, 6e-320, 1e-320, 5e-324]) == 1

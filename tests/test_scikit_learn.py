@@ -78,3 +78,7 @@ def test_metadata_is_routed():
         model.set_score_request(sample_weight=True, offset=True)
         result = cross_validate(model, X, y, cv=[(train, test)], params=metadata)
     assert result["test_score"][0] == pytest.approx(expected)
+
+
+def test_the_default_penalty_takes_parameters():
+    assert ss.SparseRegressor().set_params(penalty__positive=True).penalty.positive

@@ -1,4 +1,4 @@
-"""Problems too large for CVXPY, one for each method of the solver, against FISTA and NumPy's gap."""
+"""Problems too large for CVXPY, one for each solver method, against FISTA and NumPy's gap."""
 
 import numpy as np
 import pytest

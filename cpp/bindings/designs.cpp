@@ -73,7 +73,8 @@ std::shared_ptr<Storage> operator_storage(py::handle forward, py::handle transpo
 
 void bind_designs(py::module_& module) {
   py::class_<Storage, std::shared_ptr<Storage>>(module, "Storage")
-      .def_property_readonly("cost", &Storage::cost);
+      .def_property_readonly("cost", &Storage::cost)
+      .def_property_readonly("vectors_per_pass", &Storage::vectors_per_pass);
   module.def("dense_storage", dense_storage, py::keep_alive<0, 1>());
   module.def("sparse_storage", sparse_storage, py::keep_alive<0, 1>(), py::keep_alive<0, 2>(),
              py::keep_alive<0, 3>());

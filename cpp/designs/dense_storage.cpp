@@ -1,6 +1,5 @@
 #include "designs/dense_storage.hpp"
 
-#include "base/blas.hpp"
 #include "base/parallel_sum.hpp"
 #include "designs/dense_columns.hpp"
 
@@ -11,8 +10,8 @@ namespace {
 constexpr Index kTileLength = 2048;
 constexpr Index kTileNumbers = 32768;
 constexpr Index kMaxTileLines = 1024;
-// Rows in one rank update of a Gram matrix.
-constexpr Index kGramRows = 384;
+// Two strips of this many rows fit in the first-level cache.
+constexpr Index kGramRows = 128;
 
 /// `values`, one row for each listed row, among `size` rows of zeros. A view if there are no
 /// others.
@@ -80,10 +79,10 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
 /// Calls `use(number)`, where number(row, column) reads the matrix.
 template <class Use>
 void DenseStorage::with_numbers(Use use) const {
-  const Index row_step = layout_.row_major ? layout_.stride : 1;
-  const Index column_step = layout_.row_major ? 1 : layout_.stride;
-  const auto with = [&](auto* data) {
-    use([=](Index i, Index j) -> double { return data[i * row_step + j * column_step]; });
+  const auto with = [&, stride = layout_.stride](auto* data) {
+    if (layout_.row_major)
+      return use([=](Index i, Index j) -> double { return data[i * stride + j]; });
+    use([=](Index i, Index j) -> double { return data[j * stride + i]; });
   };
   layout_.single_precision ? with(static_cast<const float*>(layout_.data))
                            : with(static_cast<const double*>(layout_.data));
@@ -171,35 +170,38 @@ std::unique_ptr<Columns> DenseStorage::make_columns(const Reading& reading) cons
 
 Matrix DenseStorage::gram(const Reading& reading, View weights, View y) const {
   const Index n = ssize(reading.rows), d = columns();
-  Matrix gram(d + 1, d + 1);
+  const Index width = simd::kernels().strip_width, strips = d / width + 1;
+  Matrix gram(strips * width, strips * width);
   fill(gram.all(), 0);
   const auto add_rows = [&](Index part, Block total) {
     const Index first = part * kGramRows, count = std::min(kGramRows, n - first);
     const Index* rows = &reading.rows[first];
-    const double* centers = reading.centers.data();
     double roots[kGramRows];
     for (Index i = 0; i < count; ++i) roots[i] = std::sqrt(weights[first + i]);
-    Matrix panel = layout_.row_major ? Matrix(d + 1, count) : Matrix(count, d + 1);
-    const Block out = panel.all();
+    Matrix packed(count * width * strips, 1);
+    fill(packed.column(0).last(count * width), 0);
     with_numbers([&](auto number) {
-      if (layout_.row_major) {
-        for (Index i = 0; i < count; ++i) {
-          for (Index j = 0; j < d; ++j) out(j, i) = (number(rows[i], j) - centers[j]) * roots[i];
-        }
-      } else {
-        for (Index j = 0; j < d; ++j) {
-          for (Index i = 0; i < count; ++i)
-            out(i, j) = (number(rows[i], j) - centers[j]) * roots[i];
+      // Rows are read from end to end, columns one strip at a time.
+      const Index band = layout_.row_major ? 1 : count;
+      for (Index top = 0; top < count; top += band) {
+        for (Index left = 0; left < d; left += width) {
+          const double* centers = &reading.centers[left];
+          for (Index i = top; i < top + band; ++i) {
+            double* out = &packed(left * count + i * width, 0);
+            const Index row = rows[i], used = std::min(width, d - left);
+            const double root = roots[i];
+#pragma omp simd
+            for (Index j = 0; j < used; ++j) out[j] = (number(row, left + j) - centers[j]) * root;
+          }
         }
       }
     });
-    for (Index i = 0; i < count; ++i) {
-      (layout_.row_major ? out(d, i) : out(i, d)) = y[first + i] * roots[i];
-    }
-    blas::rank_update(1, out, layout_.row_major ? blas::Form::plain : blas::Form::transposed, 1,
-                      total);
+    double* targets = &packed((strips - 1) * width * count + d % width, 0);
+    for (Index i = 0; i < count; ++i) targets[i * width] = y[first + i] * roots[i];
+    simd::kernels().add_gram(&packed(0, 0), count, strips, total.data, total.stride);
   };
   sum_in_parallel((n + kGramRows - 1) / kGramRows, n * (d + d * d / 10.0), gram.all(), add_rows);
+  gram.resize(d + 1, d + 1);
   for (Index j = 0; j < d; ++j) {
     for (Index i = j; i <= d; ++i)
       gram(i, j) *= reading.scales[j] * (i < d ? reading.scales[i] : 1);

@@ -7,6 +7,9 @@
 namespace structsparse {
 namespace {
 
+// From this c, subtracting a threshold would keep only half of the digits.
+constexpr double kHugeStrength = 1e7;
+
 /// The z ≥ 0 with Σ (aᵢ/(bᵢ + z))² = 1, or 0 if the sum is below 1 there.
 /// Newton's method on the inverse root rises to it monotonically.
 double secular_root(const double (&a)[2], const double (&b)[2]) {
@@ -29,6 +32,39 @@ double secular_root(const double (&a)[2], const double (&b)[2]) {
 /// √Σ vᵢ² over the magnitudes above `floor`, at any scale.
 double norm_above(View v, double floor, double unit) {
   return std::sqrt(simd::kernels().squares_above(v.data(), ssize(v), floor, unit)) / unit;
+}
+
+/// The prox of (c/2)N² for c ≥ 2, to full relative precision: x = v·θ/(θ + c), where Σθ = k.
+/// Only entries within about 1/c of the k-th largest have 0 < θ < 1, so they are measured from it.
+void shrink_strongly(View v, Index k, double c, Span x) {
+  require_finite(std::isfinite(max_magnitude(v)));
+  const double kth = kth_largest_magnitude(v, k);
+  const auto offset = [&](double entry) {
+    const double size = std::abs(entry);
+    return size == kth ? 0 : std::clamp((size - kth) / kth * c, -2.0, 2.0);
+  };
+  const auto share = [c](double offset, double s) {
+    return std::clamp((offset + s) / (1 - s / c), 0.0, 1.0);
+  };
+  Vector near;
+  double slots = k, ties = 0;
+  for (const double entry : v) {
+    const double own = offset(entry);
+    if (own == 0) ++ties;
+    if (own >= 1) --slots;
+    if (own != 0 && std::abs(own) < 1) near.push_back(own);
+  }
+  double low = 0, high = 1;
+  while (high - low > kEpsilon * high) {
+    const double s = (low + high) / 2;
+    double total = ties * share(0, s);
+    for (const double own : near) total += share(own, s);
+    (total < slots ? low : high) = s;
+  }
+  for (Index j = 0; j < ssize(v); ++j) {
+    const double theta = share(offset(v[j]), high);
+    x[j] = theta > 0 ? v[j] * theta / (theta + c) : 0;
+  }
 }
 
 }  // namespace
@@ -82,10 +118,11 @@ KSupport::KSupport(Index k, bool squared, Method method)
 double KSupport::level(View v, double c) const {
   if (k_ >= ssize(v)) return 0;
   const double found = method_ == Method::search ? search_level(v, k_, c) : find_level(v, k_, c);
-  if (!std::isnan(found)) return found;
-  // Either an entry is not finite, or their sum is not.
+  if (found == 0 || found > 1e-290) return found;
+  // An entry is not finite, or their sum is not, or the level is too near the subnormal numbers.
   const double largest = max_magnitude(v);
   require_finite(std::isfinite(largest));
+  if (found > 0 && largest > 1e-100) return found;
   Vector scaled(v.begin(), v.end());
   scale(unit_scale(largest), scaled);
   return level(scaled, c) / unit_scale(largest);
@@ -122,13 +159,16 @@ double KSupport::dual_norm(View u) const {
 }
 
 void KSupport::shrink(View v, double c, Span x) const {
-  // Beyond this, the tail is narrower than the spacing of numbers, and only its limit matters.
-  constexpr double kLargestStrength = 1e15;
-  const double strength = std::min(c, kLargestStrength);
-  const double threshold = c > 0 ? strength * level(v, strength) : 0;
-  require_finite(
-      simd::kernels().shrink(v.data(), ssize(v), 1 / (1 + strength), threshold, x.data()));
-  if (c > strength) scale(strength / c, x);
+  const simd::Window tail = tail_window(c > 0 && c < kHugeStrength ? level(v, c) : 0, c);
+  if (c > 1e4 && k_ < ssize(v)) {
+    // An entry of the tail is about |v|·slots/(c·count), and |v| − threshold loses that many
+    // digits.
+    const simd::Tally parts = simd::kernels().tally(v.data(), ssize(v), tail);
+    if (c >= kHugeStrength || c * parts.within > kHugeStrength * (k_ - parts.above)) {
+      return shrink_strongly(v, k_, c, x);
+    }
+  }
+  require_finite(simd::kernels().shrink(v.data(), ssize(v), 1 / (1 + c), tail.low, x.data()));
 }
 
 double KSupport::find_strength(View v, double bound, bool times_c) const {
@@ -170,9 +210,12 @@ void KSupport::prox(View v, double step, Span x) const {
 void KSupport::project(View v, double radius, Span x) const {
   if (norm(v) <= radius) return shrink(v, 0, x);
   if (radius == 0) return fill(x, 0);
-  shrink(v, find_strength(v, radius, false), x);
-  // A tiny ball is reached through differences of nearly equal numbers.
-  if (const double reached = norm(x); reached > 0) scale(radius / reached, x);
+  // On a tiny ball c is nearly this ratio, and hardly changes the direction of x.
+  const double ratio = dual_norm(v) / radius;
+  shrink(v, ratio < 1e12 ? find_strength(v, radius, false) : std::min(ratio, 1e20), x);
+  if (const double reached = norm(x); reached > 0) {
+    for (double& entry : x) entry = entry / reached * radius;
+  }
 }
 
 PenaltyPointer KSupport::restrict_to(IndexView) const { return std::make_shared<KSupport>(*this); }

@@ -13,6 +13,8 @@ using simd::Window;
 constexpr Index kSampledSize = 8192;
 // Newton steps before every second step becomes a selection, which bounds the total work.
 constexpr int kPureNewtonSteps = 5;
+// Selection halves the entries, so only a subnormal level, which has few digits, gets this far.
+constexpr int kMostSteps = 400;
 constexpr Index kStackSize = 1024;
 
 /// A search for the level in a bracket, among the entries that the bracket leaves undecided.
@@ -42,7 +44,7 @@ class LevelSearch {
 
   double solve(double level) {
     Tally previous{-1, -1, 0};
-    for (int step = 0;; ++step) {
+    for (int step = 0; step < kMostSteps; ++step) {
       const Tally now = tally(level);
       if (!std::isfinite(now.sum_within)) return std::nan("");
       const bool is_flat = now.within == 0 && now.above == k_;
@@ -61,6 +63,7 @@ class LevelSearch {
       if (values_.empty()) return std::clamp(newton_target(settled_), low_, high_);
       level = median_breakpoint();
     }
+    return level;
   }
 
   Tally tally(double level) const {
@@ -189,7 +192,11 @@ double search_level(View v, Index k, double c) {
   Vector z(d + 2, 0.0);
   z[0] = kInfinity;
   std::ranges::transform(v, z.begin() + 1, [](double x) { return std::abs(x); });
-  std::sort(z.begin() + 1, z.end(), std::greater());
+  unsigned comparisons = 0;
+  std::sort(z.begin() + 1, z.end(), [&](double a, double b) {
+    if (++comparisons % 65536 == 0) poll_interrupt();
+    return a > b;
+  });
 
   // Rounding can fail every strict test, so keep the split that comes nearest to passing.
   double best_level = 0, least_violation = kInfinity;

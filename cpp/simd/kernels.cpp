@@ -1,5 +1,6 @@
 // Compiled once for each instruction set, with KERNEL_TABLE and KERNEL_NAME set by the build.
 #include "simd/elementary_kernels.hpp"
+#include "simd/gram_kernels.hpp"
 #include "simd/matrix_kernels.hpp"
 #include "simd/threshold_kernels.hpp"
 #include "simd/triangular_kernels.hpp"
@@ -20,6 +21,8 @@ const Kernels KERNEL_TABLE = {
     .combine = product<Combine>,
     .dots = product<Dots>,
     .moments = moments,
+    .strip_width = kStripWidth,
+    .add_gram = add_gram,
     .max_magnitude = max_magnitude,
     .tally = tally,
     .extract = extract,

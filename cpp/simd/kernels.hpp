@@ -63,6 +63,12 @@ struct Kernels {
   /// Adds Σ weights·x and Σ weights·x² for each centre: each line, or each position.
   void (*moments)(const Lines& lines, const double* weights, double* sums, double* squares);
 
+  /// The columns in one strip of `add_gram`.
+  Index strip_width;
+  /// Adds PᵀP to the lower triangle of `out`, and to a little above it. P is `strips` row-major
+  /// blocks of `rows` × `strip_width`, one after another.
+  void (*add_gram)(const double* packed, Index rows, Index strips, double* out, Index out_stride);
+
   /// The largest magnitude, or NaN if any entry is NaN or infinite.
   double (*max_magnitude)(const double* x, Index n);
   /// `sum_within` is NaN if any entry is NaN or infinite, here and in `extract`.

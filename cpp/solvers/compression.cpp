@@ -43,8 +43,9 @@ bool should_compress(const Problem& problem, Index working_set_size, Index fits)
       !dynamic_cast<const DenseStorage*>(&problem.design->storage())) {
     return false;
   }
-  // The Gram matrix takes as long as about 2 + d/25 passes, and a path needs one for three alphas.
-  return working_set_size > d / 5 || 2 + d / 25.0 < 3 + fits / 3.0;
+  // Measured: one fit on a small working set takes as long as the Gram matrix of 40 columns, and a
+  // path of 50 alphas as that of 600.
+  return working_set_size > d / 5 || d < 30 + 12 * fits;
 }
 
 Problem compress(const Problem& problem) {

@@ -26,7 +26,7 @@ struct Problem {
   Index width() const { return features.empty() ? design->columns() : ssize(features); }
   Index variables() const { return outputs() * width(); }
   /// So small that no shortcut is worth its loss of precision.
-  bool is_tiny() const { return variables() <= 128 && rows() * variables() <= 5000; }
+  bool is_tiny() const { return variables() <= 128 && rows() * variables() <= 10000; }
   Index output_of(Index variable) const { return variable / width(); }
   Index feature_of(Index variable) const {
     return features.empty() ? variable % width() : features[variable % width()];

@@ -202,7 +202,7 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     // Steps on a tiny problem take microseconds, and a few more make the result independent of the
     // order of the rows and of their storage.
     if (gap <= target &&
-        (!is_tiny || gap <= 1e-9 * target || (++extra_steps > 1 && gap > last_gap / 2)))
+        (!is_tiny || gap <= 1e-9 * target || (++extra_steps > 5 && gap > last_gap / 2)))
       return;
     if (step >= 2) {
       staleness_cost_ +=

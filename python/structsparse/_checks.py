@@ -50,7 +50,7 @@ def option(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def numbers(name: str, values: object) -> Floats:
-    """A float64 array of any shape, which may hold NaN. It shares memory with `values` if it can."""
+    """A float64 array of any shape, which may hold NaN. It may be `values` itself."""
     if type(values) is np.ndarray and values.dtype == float and values.flags.aligned:
         return values
     try:

@@ -31,17 +31,30 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
     elif np.ma.is_masked(X):
         raise ValueError("X has masked values: fill or impute them")
     else:
-        checked = check_array(
-            X,
-            accept_sparse=("csr", "csc"),
-            dtype=(np.float64, np.float32),
-            ensure_all_finite=not fitting,
-            input_name="X",
-            estimator=estimator,
-        )
+        try:
+            checked = check_array(
+                X,
+                accept_sparse=("csr", "csc"),
+                dtype=(np.float64, np.float32),
+                ensure_all_finite=not fitting,
+                input_name="X",
+                estimator=estimator,
+            )
+        except (TypeError, ValueError):
+            _reject_other_than_numbers(X)
+            raise
     if estimator is not None and not hasattr(X, "columns"):
         validate_data(estimator, checked, skip_check_array=True, reset=fitting)
     return checked
+
+
+def _reject_other_than_numbers(X: MatrixLike) -> None:
+    if hasattr(X, "select_dtypes"):
+        names = X.select_dtypes(exclude=["number", "bool", "boolean"]).columns.tolist()
+        if names:
+            raise ValueError(
+                f"X has columns that are not numbers, {names[:5]}: encode or drop them"
+            )
 
 
 def _is_float_matrix(X: MatrixLike) -> bool:
@@ -51,6 +64,10 @@ def _is_float_matrix(X: MatrixLike) -> bool:
 def make_storage(X: MatrixLike) -> _core.Storage:
     """The core's view of a checked matrix."""
     if isinstance(X, LinearOperator):
+        try:
+            X.rmatmat(np.zeros((X.shape[0], 1)))
+        except (NotImplementedError, TypeError) as error:
+            raise ValueError("The operator X needs its transpose too: give it rmatvec") from error
         return _core.operator_storage(X.matmat, X.rmatmat, *X.shape)
     if not sparse.issparse(X):
         has_lines = X.flags.aligned and X.itemsize in X.strides

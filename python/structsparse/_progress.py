@@ -1,5 +1,6 @@
 """The progress bar."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,13 +24,14 @@ def progress_bar(verbose: object, description: str) -> Iterator[Progress]:
         return
     from tqdm import tqdm
 
+    lock = threading.Lock()
     with tqdm(total=0, desc=description, unit="fit") as bar:
 
         def advance(count: int) -> None:
-            with bar.get_lock():
+            with lock:
                 bar.update(count)
 
         def expect(count: int) -> None:
-            bar.total += count
+            bar.total = (bar.total or 0) + count
 
         yield Progress(advance, expect)

@@ -16,11 +16,11 @@ from .._matrix import check_matrix, multiply
 from .._progress import progress_bar
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
-from ..penalties import Penalty
+from ..penalties import L1, Penalty
 from ..penalties.base import Binding
 from .huber import with_delta
 from .problem import Problem, Settings, check_offset, make_problem
-from .solver import DEFAULT_ALPHA_SHARE, Solver, coefficients, intercepts, shortfalls, warn_about
+from .solver import Solver, coefficients, intercepts, shortfalls, warn_about
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -40,6 +40,13 @@ class LinearModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. `penalty__…` applies to the default `L1()` too."""
+        if getattr(self, "penalty", ...) is None and any("penalty__" in key for key in params):
+            params = {"penalty": L1()} | params
+        super().set_params(**params)
+        return self
 
     def _fit_atomically(
         self,
@@ -142,6 +149,6 @@ class FixedAlpha(LinearModel):
             progress.expect(1)
             solver = Solver(problem, binding, settings)
             if alpha is None:
-                alpha = DEFAULT_ALPHA_SHARE * solver.reference_alpha()
+                alpha = solver.default_alpha(penalty)
             self._fit_alpha(solver, penalty, alpha, self._previous_point(problem, binding))
             progress.advance(1)

@@ -15,14 +15,13 @@ from sklearn.metrics import check_scoring
 from .. import _core
 from .._checks import flag, positive
 from .._progress import progress_bar
-from .._typing import Integers, MatrixLike
+from .._typing import Floats, Integers, MatrixLike
 from ..penalties import L1, ElasticNet, Penalty
-from ..penalties.base import Binding
 from ..penalties.elastic_net import UnsetRatio
 from .base import LinearModel
 from .folds import Fold, make_folds
 from .problem import Problem, Settings
-from .search import Scorer, Search, negative_loss, select, tabulate
+from .search import Candidate, Scorer, Search, negative_loss, select, tabulate
 from .solver import Solver, check_alphas
 
 #: The ridge terms that an elastic net searches, as multiples of the loss's curvature at alpha_max.
@@ -62,7 +61,7 @@ class CrossValidated(LinearModel):
         penalties = self._penalties(problem)
         if isinstance(alphas, int):
             penalties = [each for given in penalties for each in _vary(given, problem, settings)]
-        folds = make_folds(self.cv, problem, y, groups)
+        folds = make_folds(self.cv, problem, y, groups, self.scoring is not None)
         scorer = negative_loss if self.scoring is None else self._scorer(y)
         # An operator is the user's code, which need not be safe to call from two threads.
         is_serial = (
@@ -90,17 +89,21 @@ class CrossValidated(LinearModel):
             raise TypeError(f"scoring must be a scorer or the name of one, not {self.scoring!r}")
         score = check_scoring(self, self.scoring)
 
-        def scorer(fold: Fold, binding: Binding, points: Sequence[_core.Point]) -> list[float]:
+        def scorer(
+            fold: Fold, candidate: Candidate, alphas: Floats, points: Sequence[_core.Point]
+        ) -> list[float]:
             test = fold.test()
             rows = np.flatnonzero(test.weights)
-            X, weights = _take_rows(test.X, rows), test.weights[rows]
+            X, weights = _take_rows(test.X, rows), test.sample_weights[rows]
             extra = {"sample_weight": weights} if np.ptp(weights) > 0 else {}
             model = copy.copy(self)
-            vars(model).pop("feature_names_in_", None)
+            model.__dict__.pop("feature_names_in_", None)
             model._held_out_offset = test.offset.T[rows] if test.offset.size else None
+            model.penalty_ = candidate.penalty
             scores = []
-            for point in points:
-                model._set_point(point, test, binding)
+            for alpha, point in zip(alphas.tolist(), points, strict=True):
+                model.alpha_ = alpha
+                model._set_point(point, test, candidate.binding)
                 scores.append(float(score(model, X, np.ravel(y)[rows], **extra)))
             return scores
 

@@ -77,6 +77,7 @@ class SparseRegressor(Regressor, _AnyPenalty):
     alpha : float, default=None
         By default a twentieth of alpha_max, the least alpha that gives w = 0. A squared norm has no
         alpha_max, and takes a twentieth of the alpha that halves the fit along its first direction.
+        The elastic net takes the smaller of the two.
     loss : {"squared", "huber", "poisson"}, default="squared"
         Half the deviance: ½(y − η)², Huber's function of y − η, or exp η − y + y·(log y − η).
     delta : float, default=None
@@ -119,8 +120,8 @@ class SparseClassifier(Classifier, _AnyPenalty):
     Parameters
     ----------
     loss : {"logistic", "multinomial", "squared"}, default="logistic"
-        "logistic" is multinomial beyond two classes. "squared" fits targets of ±1, one class against
-        the rest, and gives no probabilities. With many classes, each one's row of `coef_` is
+        "logistic" is multinomial beyond two classes. "squared" fits ±1, one class against the
+        rest, and gives no probabilities. With many classes, each one's row of `coef_` is
         penalised, and the penalties are summed.
     class_weight : dict or "balanced", default=None
         Multiplies the sample weights. "balanced" gives the classes equal total weights.
@@ -162,8 +163,8 @@ class SparseRegressorCV(Regressor, _AnyPenaltyCV):
     alphas : int or array, default=50
         The alphas, or how many to space from the empty model down by a factor of `eps`.
     eps : float, default=None
-        By default 1e-2, or 1e-4 for a squared norm, and the grid then grows downwards for as long
-        as the score is rising at its end.
+        By default 1e-2, or 1e-4 for a squared norm, and the grid then grows downwards until it
+        has clearly passed the best alpha or the fit has stopped changing.
     cv : int, splitter or iterable of (train, test) indices, default=None
         A count, by default 5, gives shuffled folds with a fixed seed, stratified for classes.
     scoring : str or callable, default=None

@@ -42,21 +42,33 @@ class Fold:
         return self.whole.with_weights(weights)
 
 
-def make_folds(cv: Any, problem: Problem, y: ArrayLike, groups: ArrayLike | None) -> list[Fold]:
-    """The folds that have something to test on."""
+def make_folds(
+    cv: Any, problem: Problem, y: ArrayLike, groups: ArrayLike | None, tests_every_class: bool
+) -> list[Fold]:
+    """The folds that have something to test on.
+
+    Many scorers need every class among the held-out rows, so `tests_every_class` makes the default
+    folds no more than the rarest class's rows.
+    """
     n_samples = len(problem.weights)
     if groups is not None and np.shape(groups) != (n_samples,):
         raise ValueError(f"groups has shape {np.shape(groups)}, but X has {n_samples} rows")
     if cv is None or isinstance(cv, Integral):
-        splits = _deal(problem, groups, None if cv is None else integer("cv", cv, 2))
+        count = None if cv is None else integer("cv", cv, 2)
+        if cv is None and tests_every_class and problem.labels is not None and groups is None:
+            count = int(np.clip(np.bincount(problem.labels, problem.weights > 0).min(), 2, 5))
+        splits = _deal(problem, groups, count)
     else:
         rows = np.arange(n_samples)
         X = rows[:, None] if isinstance(problem.X, LinearOperator) else problem.X
         found = check_cv(cv).split(X, np.ravel(y), groups)
         try:
             splits = [(rows[train], rows[test]) for train, test in found]
-        except IndexError as error:
-            raise ValueError(f"cv gave a split that does not fit X: {error}") from None
+        except (IndexError, TypeError) as error:
+            raise ValueError(
+                f"cv must give (train, test) pairs of row indices: {error}. "
+                "For one fold number per row, use sklearn's PredefinedSplit."
+            ) from None
 
     folds = [Fold(problem, train, test) for train, test in splits]
     for number, fold in enumerate(folds):

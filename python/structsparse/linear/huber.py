@@ -27,8 +27,6 @@ def with_delta(problem: Problem, delta: object) -> Problem:
         return replace(problem, delta=positive("delta", delta))
 
     weights = problem.weights
-    # Integer weights count as repeated rows.
-    n_samples = weights.sum() if (weights % 1 == 0).all() else np.count_nonzero(weights)
     targets = problem.targets[0] - (problem.offset[0] if problem.offset.size else 0)
     problem = replace(problem, delta=_robust_delta(targets, weights) or 1.0)
     least_delta = 1e-4 * problem.delta
@@ -36,7 +34,7 @@ def with_delta(problem: Problem, delta: object) -> Problem:
     for share in PILOT_SHARES:
         solver = Solver(replace(problem, standardize=True), binding, Settings(1e-8, 200, False))
         point = solver.core.solve(np.array([share * solver.reference_alpha()]))[0].point
-        if point.size > PILOT_DENSITY * n_samples:
+        if point.size > PILOT_DENSITY * problem.count_samples():
             break
         residuals = targets - multiply(problem.X, coefficients(point, problem, binding))[:, 0]
         problem = replace(problem, delta=max(_robust_delta(residuals, weights), least_delta))

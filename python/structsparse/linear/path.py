@@ -69,7 +69,7 @@ def fit_path(
     solver: str = "auto",
     verbose: bool = False,
 ) -> Path:
-    """Minimises the weighted mean of loss(y, offset + Xw + b), plus alpha·penalty(w), at each alpha.
+    """Minimises the weighted mean of loss(y, offset + Xw + b), plus alpha·penalty(w), on a path.
 
     Parameters
     ----------

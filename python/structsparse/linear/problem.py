@@ -45,7 +45,9 @@ class Problem:
     loss: str
     #: One row for each output.
     targets: Floats
+    #: Sample weights times class weights.
     weights: Floats
+    sample_weights: Floats
     #: Shaped like `targets`, or empty.
     offset: Floats
     fit_intercept: bool
@@ -57,6 +59,11 @@ class Problem:
 
     def with_weights(self, weights: Floats) -> "Problem":
         return replace(self, weights=weights)
+
+    def count_samples(self) -> float:
+        """The rows with weight. Integer weights count as repeated rows."""
+        weights = self.sample_weights
+        return float(weights.sum() if (weights % 1 == 0).all() else np.count_nonzero(weights))
 
     def class_weights(self) -> Floats:
         """The total weight of each class."""
@@ -103,21 +110,22 @@ def make_problem(
     n_samples, n_features = X.shape
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None")
-    if not (type(y) is np.ndarray and y.ndim == 1):
-        y = column_or_1d(y, warn=True)
-    if len(y) != n_samples:
-        raise ValueError(f"X has {n_samples} rows but y has {len(y)}")
-    weights = check_sample_weight(sample_weight, n_samples)
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked values: drop their rows")
+    values = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+    if len(values) != n_samples:
+        raise ValueError(f"X has {n_samples} rows but y has {len(values)}")
+    weights = sample_weights = check_sample_weight(sample_weight, n_samples)
     if not weights.all() and (isinstance(X, np.ndarray) or hasattr(X, "nnz")):
         assert_all_finite(X, input_name="X")  # the core skips the rows without weight
 
     classes = labels = None
     if classify:
-        classes, labels = _find_classes(y)
+        classes, labels = _find_classes(values)
         weights = weights * _class_factors(class_weight, classes, labels, weights)[labels]
         loss, targets = _encode_classes(loss, labels, len(classes))
     else:
-        targets = finite_numbers("y", y)[None, :]
+        targets = finite_numbers("y", values)[None, :]
     problem = Problem(
         X,
         make_storage(X),
@@ -125,6 +133,7 @@ def make_problem(
         loss,
         targets,
         weights,
+        sample_weights,
         np.empty(0) if offset is None else check_offset(offset, n_samples, len(targets)).T.copy(),
         flag("fit_intercept", fit_intercept),
         flag("standardize", standardize),

@@ -20,16 +20,19 @@ from .solver import Solver, shortfalls, warn_about
 FIRST_EPS = 1e-2
 #: An extension goes this much further down.
 EXTENSION = 10**-0.5
+#: Extensions allowed for each degree of the penalty: enough for columns whose scales differ by 1e6.
 MAX_EXTENSIONS = 12
-#: A grid is not extended once that gains less than this share of the score.
+#: A score that rises by less than this share over one extension is flat.
 LEAST_GAIN = 1e-4
 
-#: Scores points on a fold's held-out rows. Greater is better.
-Scorer = Callable[[Fold, Binding, Sequence[_core.Point]], Sequence[float]]
+#: Scores a candidate's points at some alphas on a fold's held-out rows. Greater is better.
+Scorer = Callable[[Fold, "Candidate", Floats, Sequence[_core.Point]], Sequence[float]]
 
 
-def negative_loss(fold: Fold, binding: Binding, points: Sequence[_core.Point]) -> list[float]:
-    return [-loss for loss in _core.HeldOut(fold.test().spec(binding)).losses(points)]
+def negative_loss(
+    fold: Fold, candidate: "Candidate", alphas: Floats, points: Sequence[_core.Point]
+) -> list[float]:
+    return [-loss for loss in _core.HeldOut(fold.test().spec(candidate.binding)).losses(points)]
 
 
 @dataclass
@@ -58,22 +61,46 @@ class Candidate:
         means = self.table().mean(axis=1)
         return np.where(np.isnan(means), -np.inf, means)
 
-    def extension(self, best_overall: float, classifies: bool) -> Floats:
-        """More alphas, if the score is still rising at the end and could yet be the best."""
-        means = self.means()
-        if len(means) < 2 or not np.isfinite(means[-1]):
-            return np.empty(0)
+    def standard_error(self, position: int) -> float:
+        scores = self.table()[position]
+        is_known = len(scores) > 1 and np.isfinite(scores).all()
+        return float(scores.std(ddof=1) / np.sqrt(len(scores))) if is_known else 0.0
+
+    def extension(self, best_overall: float, problem: Problem) -> Floats:
+        """More alphas, unless the grid has clearly passed the best one or the fit has settled.
+
+        A flat score is not enough: columns of a small scale enter long after those of a large one.
+        """
+        means, none = self.means(), np.empty(0)
+        if len(means) < 2 or not np.isfinite(means[-1]) or self.alphas[-1] >= self.alphas[-2]:
+            return none
         ratio = self.alphas[-1] / self.alphas[-2]
-        count = int(np.ceil(np.log(EXTENSION) / np.log(ratio) - 1e-9)) if ratio < 1 else 0
-        count = min(count, len(means) - 1)
-        gain = means.max() - means[-1 - count]
-        is_near_end = means.argmax() >= len(means) - 1 - count // 3
+        count = min(int(np.ceil(np.log(EXTENSION) / np.log(ratio) - 1e-9)), len(means) - 1)
+        best = int(means.argmax())
+        gain, error = means[best] - means[-1 - count], self.standard_error(best)
+        sizes = np.mean(self.sizes, axis=0)
+        # A multinomial lasso leaves one class out, and a fold has fewer rows than the whole.
+        outputs = problem.layout.outputs - (problem.loss == "multinomial")
+        is_full = sizes[-1] >= outputs * min(problem.layout.n_features, problem.count_samples() / 2)
+
+        has_tried_more = is_full or sizes[-1] >= 1.1 * sizes[best] + 10
+        overfits = has_tried_more and means[-1] < means[best] - error / 2
+        cannot_win = has_tried_more and means[best] + 4 * gain + error < best_overall
+        is_flat = means[-1] - means[-1 - count] <= LEAST_GAIN * abs(means[-1])
+        has_settled = is_flat and is_full and not self._is_moving(count)
         # On separable classes the loss falls for ever, and changes no prediction.
-        size = max(abs(means[-1]), 10 * abs(means[0]) if classifies else 0)
-        if is_near_end and gain > LEAST_GAIN * size and means.max() + 4 * gain >= best_overall:
-            more: Floats = self.alphas[-1] * ratio ** np.arange(1, count + 1)
-            return more
-        return np.empty(0)
+        is_perfect = problem.classes is not None and abs(means[-1]) <= 1e-3 * abs(means[0])
+        if overfits or cannot_win or has_settled or is_perfect or sizes[-1] == 0:
+            return none
+        more: Floats = self.alphas[-1] * ratio ** np.arange(1, count + 1)
+        return more
+
+    def _is_moving(self, count: int) -> bool:
+        """Whether a tenth of the first fold's coefficients doubled over the last `count` alphas."""
+        before, last = self.first_fold_points[-1 - count], self.first_fold_points[-1]
+        _, old, new = np.intersect1d(before.variables, last.variables, True, return_indices=True)
+        steady = np.count_nonzero(np.abs(last.values[new]) < 2 * np.abs(before.values[old]))
+        return bool(steady < 0.9 * last.size)
 
 
 @dataclass
@@ -93,12 +120,11 @@ class Search:
         candidates = [Candidate(each, each._bind(self.problem.layout)) for each in penalties]
         run_jobs((self._set_grid(each, alphas, eps) for each in candidates), self.threads)
         self._solve_new_alphas(candidates)
-        for _ in range(MAX_EXTENSIONS if isinstance(alphas, int) and eps is None else 0):
+        degree = max(each.binding.native.degree for each in candidates)
+        for _ in range(degree * MAX_EXTENSIONS if isinstance(alphas, int) and eps is None else 0):
             best = max(each.means().max() for each in candidates)
             for each in candidates:
-                each.alphas = np.concatenate(
-                    [each.alphas, each.extension(best, self.problem.classes is not None)]
-                )
+                each.alphas = np.concatenate([each.alphas, each.extension(best, self.problem)])
             if not self._solve_new_alphas(candidates):
                 break
         warn_about(self.short)
@@ -136,7 +162,7 @@ class Search:
         del solver
         self.short.extend(shortfalls(fits, alphas))
         points = [fit.point for fit in fits]
-        candidate.scores[fold] += self.scorer(self.folds[fold], candidate.binding, points)
+        candidate.scores[fold] += self.scorer(self.folds[fold], candidate, alphas, points)
         candidate.sizes[fold] += [point.size for point in points]
         candidate.last_points[fold] = points[-1]
         if fold == 0:
@@ -151,10 +177,9 @@ def select(candidates: Sequence[Candidate], one_standard_error: bool) -> tuple[C
     """
     best = max(candidates, key=lambda each: each.means().max())
     position = int(best.means().argmax())
-    scores = best.table()[position]
-    if not one_standard_error or len(scores) < 2:
+    if not one_standard_error:
         return best, position
-    floor = best.means()[position] - scores.std(ddof=1) / np.sqrt(len(scores))
+    floor = best.means()[position] - best.standard_error(position)
     eligible = [
         (each, int((each.means() >= floor).argmax()))
         for each in candidates
@@ -171,7 +196,7 @@ def tabulate(candidates: Sequence[Candidate]) -> dict[str, Any]:
         spreads = np.concatenate([each.table().std(axis=1) for each in candidates])
     return {
         "candidate": number,
-        "penalty": [candidates[i].penalty for i in number],
+        "penalty": [candidates[i].penalty for i in number.tolist()],
         "alpha": np.concatenate([each.alphas for each in candidates]),
         "mean_test_score": np.concatenate([each.means() for each in candidates]),
         "std_test_score": spreads,

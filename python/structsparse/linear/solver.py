@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._checks import finite_numbers, integer
 from .._typing import Floats
+from ..penalties import ElasticNet, Penalty
 from ..penalties.base import Binding
 from .problem import Problem, Settings
 
@@ -17,8 +18,6 @@ from .problem import Problem, Settings
 DEFAULT_ALPHA_SHARE = 0.05
 #: A path with no alpha_max starts at this multiple of the reference alpha, with 5% of the fit.
 START_MULTIPLE = 20.0
-#: Alphas between two reports of progress: a whole number of the core's batches.
-ALPHAS_PER_STEP = 8
 
 
 class Solver:
@@ -29,6 +28,7 @@ class Solver:
     ) -> None:
         self.problem = problem
         self.binding = binding
+        self.settings = settings
         self.core = _core.PathSolver(
             problem.spec(binding),
             settings.tol,
@@ -41,6 +41,15 @@ class Solver:
         """alpha_max where there is one, else the alpha that halves the first direction's fit."""
         return self.core.reference_alpha() or 1.0
 
+    def default_alpha(self, penalty: Penalty) -> float:
+        reference = self.reference_alpha()
+        if isinstance(penalty, ElasticNet) and 0 < penalty.l1_ratio < 1:
+            # In some units the ridge term would swamp the fit long before the ℓ1 term does.
+            ridge = ElasticNet(0.0, penalty.weights, penalty.positive)._bind(self.problem.layout)
+            curvature = Solver(self.problem, ridge, self.settings).reference_alpha()
+            reference = min(reference, curvature / (1 - penalty.l1_ratio))
+        return DEFAULT_ALPHA_SHARE * reference
+
     def grid(self, count: int, eps: float | None, default_eps: float) -> Floats:
         """Alphas from the empty or almost empty model down by a factor of `eps`."""
         top = self.reference_alpha()
@@ -51,8 +60,10 @@ class Solver:
         return grid
 
     def steps(self, alphas: Floats) -> Iterator[list[_core.Fit]]:
-        for first in range(0, len(alphas), ALPHAS_PER_STEP):
-            yield self.core.solve(alphas[first : first + ALPHAS_PER_STEP])
+        """The fits, in the batches that the core certifies together."""
+        size = self.problem.storage.vectors_per_pass
+        for first in range(0, len(alphas), size):
+            yield self.core.solve(alphas[first : first + size])
 
 
 def check_alphas(alphas: object) -> int | Floats:

@@ -14,7 +14,8 @@ def axes_or_new(ax: Axes | None, **options: Any) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(layout="constrained").add_subplot(**options)
+    new: Axes = pyplot.figure(layout="constrained").add_subplot(**options)
+    return new
 
 
 def keep_literal(text: Text) -> None:
