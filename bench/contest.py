@@ -18,8 +18,8 @@ from reference.losses import mean_loss
 PEERS = Path(__file__).parent / "peers"
 #: A run counts if its objective is this near the best, as a share of the null model's, everywhere.
 ACCURACY = 1e-6
-#: A contender is stopped once it takes this many times as long as the fastest peer so far.
-PATIENCE = 3
+#: A contender is stopped once a run takes this many times as long as the fastest peer so far.
+PATIENCE = 1.5
 LONGEST_RUN = 120
 
 
@@ -142,7 +142,7 @@ def race(job, contenders):
             peers = [
                 time for other, time in times.items() if other not in ("default", "structsparse")
             ]
-            limit = min([LONGEST_RUN] + [1 + PATIENCE * time for time in peers])
+            limit = min([LONGEST_RUN] + [0.05 + PATIENCE * time for time in peers])
             try:
                 with Worker(contender, job, folder) as worker:
                     times[contender] = _climb(worker, LADDERS[contender], best, limit)
@@ -153,8 +153,8 @@ def race(job, contenders):
 
 def _climb(worker, ladder, best, limit):
     for rung, tol in enumerate(ladder):
-        # The first run may have to compile.
-        seconds = worker.time(tol, limit if rung else limit + 20)
+        # The first run is not warm.
+        seconds = worker.time(tol, limit if rung else limit + 2)
         if seconds == np.inf:
             break
         excess = (worker.objectives() - best) / worker.job.null_objective

@@ -55,16 +55,24 @@ def cross_validation(data):
         (ss.KSupportRegressorCV(), "riboflavin", 3),
         (ss.KSupportRegressorCV(), "vandevijver", 3),
         (ss.SparseRegressorCV(), "vandevijver", 3),
-        (ss.SparseRegressorCV(), "20newsgroups", 1),
-        (ss.KSupportRegressorCV(), "20newsgroups", 1),
+        (ss.SparseRegressorCV(), "square", 3),
+        (ss.SparseClassifierCV(), "wide", 3),
     ]:
-        fit = partial(model.fit, *workloads.load(name, "squared", data))
+        loss = "logistic" if hasattr(model, "class_weight") else "squared"
+        fit = partial(model.fit, *workloads.load(name, loss, data))
         times = []
         for threads in 1, 2:
             with threadpool_limits(threads):
                 times.append(best_time(fit, 0, runs))
         choice = f"`{model.penalty_}`, {np.count_nonzero(model.coef_):,} non-zeros"
         row(f"`{model}`", name, *map(show, times), f"{times[0] / times[1]:.2f}×", choice)
+
+
+def large_search(data):
+    header("Cross-validation", "Data", "All cores", "Choice")
+    model = ss.KSupportRegressorCV()
+    seconds = best_time(partial(model.fit, *workloads.load("20newsgroups", "squared", data)), 0, 1)
+    row(f"`{model}`", "20newsgroups", show(seconds), f"k = {model.k_}")
 
 
 def memory_use(kind):
@@ -141,4 +149,4 @@ def against_numpy_fista(data):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [small_fit, against_numpy_fista, cross_validation, memory])
+    run_sections(__doc__, [small_fit, against_numpy_fista, cross_validation, memory, large_search])

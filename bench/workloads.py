@@ -55,7 +55,11 @@ def _public(name, loss, folder):
         X = TfidfTransformer().fit_transform(sparse.load_npz(folder / name / "counts.npz"))
         labels = np.load(folder / name / "labels.npz")
         X = sparse.csr_array(X, dtype=float)
-        return X, labels["y"] if loss == "multinomial" else labels["y_binary"] > 0
+        if loss != "multinomial":
+            return X, labels["y_binary"] > 0
+        topics = ["comp", "rec", "sci", "talk"]
+        tops = [name.split(".")[0] for name in labels["target_names"]]
+        return X, np.array([topics.index(top) if top in topics else 4 for top in tops])[labels["y"]]
     [file] = (folder / name).glob("*.npz")
     data = np.load(file)
     if name == "faces_orl":
