@@ -33,7 +33,6 @@ LADDERS = {
     "adelie": half_decades(5, 16),
     "sklearn": half_decades(2, 10),
     "celer": half_decades(2, 10),
-    "skglm": half_decades(2, 10),
     "lars": [0.0],
 }
 

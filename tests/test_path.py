@@ -13,7 +13,7 @@ from structsparse.penalties import L1, ElasticNet, KSupport
 @pytest.mark.parametrize("penalty", [*NORMS, ElasticNet()], ids=lambda p: type(p).__name__)
 def test_a_count_starts_at_alpha_max(loss, penalty):
     X, y = make_data(40, SIZE, loss)
-    path = ss.fit_path(X, y, penalty, loss, 2, eps=0.98, delta=DELTA, tol=1e-10)
+    path = ss.fit_path(X, y, penalty, loss, 2, eps=0.98, delta=DELTA)
     assert path.coefs[[0]].nnz == 0 < path.coefs[[1]].nnz
 
 

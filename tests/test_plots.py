@@ -68,3 +68,11 @@ def test_unit_ball_is_the_unit_sphere_of_the_norm():
     assert ss.plot.unit_ball(ss.ElasticNet(), ax) is ax
     assert_allclose(ss.ElasticNet()(ax.patches[1].get_xy()), 1)
     assert rendered(ss.plot.unit_ball(ss.KSupport(2))).name == "3d"
+
+
+def test_groups_are_bars_under_their_own_names():
+    X, y = make_data(40, 4)
+    model = ss.SparseRegressor(ss.Group(["$a", "$a", "costs $\\x$", "costs $\\x$"]), 1e-3).fit(X, y)
+    ax = rendered(ss.plot.groups(model))
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    assert dict(zip(names, [bar.get_width() for bar in ax.patches], strict=True)) == model.group_strengths_

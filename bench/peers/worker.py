@@ -19,7 +19,11 @@ def by_columns(X):
 
 
 def structsparse(X, y, job):
+    from sklearn.exceptions import ConvergenceWarning
+
     import structsparse as ss
+
+    warnings.simplefilter("error", ConvergenceWarning)
 
     name, parameters = job["penalty"]
     penalty = getattr(ss.penalties, name)(**parameters)
@@ -38,8 +42,6 @@ def adelie(X, y, job):
     options = {"alpha": job["l1_ratio"]}
     if "group_sizes" in job:
         options["groups"] = np.cumsum([0, *job["group_sizes"][:-1]])
-    if "copied_columns" in job:
-        X = by_columns(X[:, job["copied_columns"]])
     family = {"squared": "gaussian", "logistic": "binomial"}.get(job["loss"], job["loss"])
 
     def run(tol):
@@ -92,6 +94,9 @@ def sklearn(X, y, job):
 def celer(X, y, job):
     from celer import celer_path
 
+    if "group_sizes" in job:
+        groups = {"groups": job["group_sizes"], "weights": np.sqrt(job["group_sizes"])}
+        return _descent_path(celer_path, X, y, job, pb="grouplasso", max_iter=200, prune=True, **groups)
     return _descent_path(celer_path, X, y, job, pb="lasso", max_iter=200, prune=True)
 
 

@@ -6,5 +6,6 @@ PYBIND11_MODULE(_core, module) {
   bind_runtime(module);
   bind_designs(module);
   bind_penalties(module);
+  bind_structured_penalties(module);
   bind_solvers(module);
 }

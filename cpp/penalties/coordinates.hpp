@@ -15,6 +15,15 @@ class Coordinates {
   virtual double descent(Index variable) = 0;
   /// Moves the current point.
   virtual void move(Index variable, double step) = 0;
+  /// The same two for several variables.
+  virtual void descents_of(IndexView variables, Span out) {
+    for (Index i = 0; i < ssize(variables); ++i) out[i] = descent(variables[i]);
+  }
+  virtual void move_all(IndexView variables, View steps) {
+    for (Index i = 0; i < ssize(variables); ++i) {
+      if (steps[i] != 0) move(variables[i], steps[i]);
+    }
+  }
   /// The Hessian's entries in the listed rows and columns.
   virtual void entries(IndexView rows, IndexView columns, Block out) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/selection.hpp"
+#include "penalties/block_norm.hpp"
 #include "penalties/level.hpp"
 
 namespace structsparse {
@@ -9,25 +10,6 @@ namespace {
 
 // From this c, subtracting a threshold would keep only half of the digits.
 constexpr double kHugeStrength = 1e7;
-
-/// The z ≥ 0 with Σ (aᵢ/(bᵢ + z))² = 1, or 0 if the sum is below 1 there.
-/// Newton's method on the inverse root rises to it monotonically.
-double secular_root(const double (&a)[2], const double (&b)[2]) {
-  double z = std::max({a[0] - b[0], a[1] - b[1], 0.0});
-  for (int step = 0; step < 100; ++step) {
-    double total = 0, slope = 0;
-    for (int i = 0; i < 2; ++i) {
-      if (a[i] == 0) continue;
-      total += square(a[i] / (b[i] + z));
-      slope += square(a[i] / (b[i] + z)) / (b[i] + z);
-    }
-    if (total <= 1) break;
-    const double next = z + (std::sqrt(total) - 1) * total / slope;
-    if (!(next > z)) break;
-    z = next;
-  }
-  return z;
-}
 
 /// √Σ vᵢ² over the magnitudes above `floor`, at any scale.
 double norm_above(View v, double floor, double unit) {
@@ -180,12 +162,9 @@ double KSupport::find_strength(View v, double bound, bool times_c) const {
     const auto [above, count, sum] = simd::kernels().tally(v.data(), ssize(v), tail);
     const double head = norm_above(v, tail.high, unit) / bound, slots = k_ - above;
     const double spread = slots > 0 && count > 0 ? sum / bound * std::sqrt(slots) : 0;
-    double next;
-    if (times_c) {
-      next = 1 / secular_root({head, spread > 0 ? spread / slots : 0}, {1, count / slots});
-    } else {
-      next = secular_root({head, spread > 0 ? spread / count : 0}, {1, slots / count});
-    }
+    const double fixed = times_c ? slots : count, growing = times_c ? count : slots;
+    const double tops[] = {head, spread > 0 ? spread / fixed : 0}, bottoms[] = {1, growing / fixed};
+    const double root = secular_root(tops, bottoms), next = times_c ? 1 / root : root;
     if (std::abs(next - c) <= 16 * kEpsilon * c) break;
     (next > c ? low : high) = c;
     // Steps that ignore changes of the split can zigzag, so every fourth one bisects.

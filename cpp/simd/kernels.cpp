@@ -28,6 +28,7 @@ const Kernels KERNEL_TABLE = {
     .extract = extract,
     .squares_above = squares_above,
     .shrink = shrink,
+    .shrink_lengths = shrink_lengths,
     .exp = exp,
     .log = log,
     .log1p = log1p,

@@ -82,6 +82,10 @@ struct Kernels {
   /// out = sign(x)·min(factor·|x|, (|x| − threshold)₊). False if any entry is NaN or infinite.
   bool (*shrink)(const double* x, Index n, double factor, double threshold, double* out);
 
+  /// Shrinks lengths, given as squares, by step·weights: the squares become those of what is left,
+  /// and `factors` get the share that is left.
+  void (*shrink_lengths)(double* squares, const double* weights, double step, Index n, double* factors);
+
   /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
   void (*exp)(const double* x, Index n, double* out);
   /// log(x) for x ≥ 0, with numbers below the least normal one raised to it.

@@ -77,5 +77,14 @@ bool shrink(const double* x, Index n, double factor, double threshold, double* o
   return sum(poison) == 0;
 }
 
+void shrink_lengths(double* squares, const double* weights, double step, Index n, double* factors) {
+#pragma omp simd
+  for (Index i = 0; i < n; ++i) {
+    const double length = __builtin_sqrt(squares[i]), rest = length - step * weights[i];
+    squares[i] = rest > 0 ? rest * rest : 0;
+    factors[i] = rest > 0 ? rest / length : 0;
+  }
+}
+
 }  // namespace
 }  // namespace structsparse::simd

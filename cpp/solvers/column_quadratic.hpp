@@ -19,6 +19,8 @@ class ColumnQuadratic final : public Quadratic {
   View diagonal() const override { return hessian_.diagonal(); }
   double descent(Index variable) override;
   void move(Index variable, double step) override;
+  void descents_of(IndexView variables, Span out) override;
+  void move_all(IndexView variables, View steps) override;
   void entries(IndexView rows, IndexView columns, Block out) override {
     hessian_.entries(rows, columns, out);
   }
@@ -30,6 +32,8 @@ class ColumnQuadratic final : public Quadratic {
  private:
   Span residual_of(Index output);
   void settle();
+  /// Whether reading the columns together repays a pass over all the rows. If so, lists their slots.
+  bool take_as_block(IndexView variables);
 
   const Hessian& hessian_;
   const WorkingSet& set_;
@@ -38,6 +42,8 @@ class ColumnQuadratic final : public Quadratic {
   Vector linked_;   // Σ step·link
   Vector product_;
   Vector response_;
+  Indices block_slots_;
+  Vector block_product_;
 };
 
 }  // namespace structsparse

@@ -31,6 +31,12 @@ void GramQuadratic::start(View descents) {
   }
 }
 
+void GramQuadratic::move_all(IndexView variables, View steps) {
+  factors_.resize(steps.size());
+  std::ranges::transform(steps, factors_.begin(), std::negate());
+  combine_columns(gram_.all(), variables, factors_, descents_);
+}
+
 void GramQuadratic::entries(IndexView rows, IndexView columns, Block out) {
   for (Index j = 0; j < ssize(columns); ++j) {
     const View column = gram_.column(columns[j]);

@@ -22,6 +22,7 @@ class GramQuadratic final : public Quadratic {
   View diagonal() const override { return hessian_.diagonal(); }
   double descent(Index variable) override { return descents_[variable]; }
   void move(Index variable, double step) override { add(-step, gram_.column(variable), descents_); }
+  void move_all(IndexView variables, View steps) override;
   void entries(IndexView rows, IndexView columns, Block out) override;
   void descents(Span out) override { copy(descents_, out); }
   Probe probe(View direction) override;
@@ -34,6 +35,7 @@ class GramQuadratic final : public Quadratic {
   Indices all_;
   Vector descents_;
   Vector product_;
+  Vector factors_;
 };
 
 }  // namespace structsparse

@@ -1,7 +1,7 @@
 #include "solvers/restricted_solver.hpp"
 
 #include "base/interrupt.hpp"
-#include "solvers/anderson.hpp"
+#include "base/anderson.hpp"
 
 namespace structsparse {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/anderson.hpp"
+#include "base/anderson.hpp"
 #include "solvers/gap_estimate.hpp"
 #include "solvers/quadratic.hpp"
 

@@ -3,7 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
-from . import datasets, penalties
+from . import datasets, groups, penalties
+from .kernels import MultipleKernelClassifier, MultipleKernelRegressor
 from .linear.estimators import (
     KSupportClassifier,
     KSupportClassifierCV,
@@ -15,25 +16,32 @@ from .linear.estimators import (
     SparseRegressorCV,
 )
 from .linear.path import Path, fit_path
-from .penalties import L1, ElasticNet, KSupport
+from .penalties import L1, ElasticNet, Group, KSupport, LatentGroup, OverlappingGroup, Tree
 
 __version__ = "0.1.0"
 
 __all__ = [
     "L1",
     "ElasticNet",
+    "Group",
     "KSupport",
     "KSupportClassifier",
     "KSupportClassifierCV",
     "KSupportRegressor",
     "KSupportRegressorCV",
+    "LatentGroup",
+    "MultipleKernelClassifier",
+    "MultipleKernelRegressor",
+    "OverlappingGroup",
     "Path",
     "SparseClassifier",
     "SparseClassifierCV",
     "SparseRegressor",
     "SparseRegressorCV",
+    "Tree",
     "datasets",
     "fit_path",
+    "groups",
     "penalties",
 ]
 

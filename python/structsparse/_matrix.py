@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.utils.validation import check_array, validate_data
@@ -23,7 +24,11 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
             vars(estimator).pop("feature_names_in_", None)
         return X
     checked = X
-    if estimator is not None and hasattr(X, "columns"):  # wrong names explain wrong values
+    labels = column_labels(X)
+    if labels is not None and len(set(labels)) < len(labels):
+        _check_repeated_names(labels, estimator, fitting)
+        X = checked = X.set_axis(range(len(labels)), axis=1)
+    elif labels is not None and estimator is not None:  # wrong names explain wrong values
         validate_data(estimator, X, skip_check_array=True, reset=fitting)
     if isinstance(X, LinearOperator):
         if np.issubdtype(X.dtype, np.complexfloating):
@@ -43,9 +48,24 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
         except (TypeError, ValueError):
             _reject_other_than_numbers(X)
             raise
-    if estimator is not None and not hasattr(X, "columns"):
+    if estimator is not None and labels is None:
         validate_data(estimator, checked, skip_check_array=True, reset=fitting)
     return checked
+
+
+def column_labels(X: MatrixLike) -> NDArray[Any] | None:
+    """The labels of a DataFrame's columns, of any type."""
+    return np.fromiter(X.columns, object) if hasattr(X, "columns") else None
+
+
+def _check_repeated_names(labels: NDArray[Any], estimator: Any, fitting: bool) -> None:
+    """Several probes of one gene share its name, which scikit-learn's own check refuses."""
+    if estimator is None:
+        return
+    if fitting:
+        estimator.n_features_in_, estimator.feature_names_in_ = len(labels), labels
+    elif len(labels) != estimator.n_features_in_ or not np.array_equal(labels, getattr(estimator, "feature_names_in_", labels)):
+        raise ValueError("The columns of X must have the names, in the order, that they had in fit")
 
 
 def _reject_other_than_numbers(X: MatrixLike) -> None:

@@ -6,6 +6,8 @@ from scipy.special import xlogy
 
 from structsparse import penalties
 
+from . import structured
+
 
 def _elastic_net(penalty, w):
     ratio = getattr(penalty, "l1_ratio", 1.0)
@@ -26,7 +28,57 @@ def _k_support(penalty, w):
     return value, [cones, theta <= scale, cp.sum(theta) <= penalty.k * scale]
 
 
+def _groups(penalty, size):
+    """Each group with its weight, and the features that are in none and must be zero."""
+    groups = penalty.groups
+    if np.isscalar(groups[0]):
+        groups = [np.flatnonzero(np.equal(groups, label)) for label in np.unique(groups)]
+    groups = [np.array(group) for group in groups]
+    is_linf = penalty.get_params().get("norm") == "linf"
+    weights = [1 if is_linf else np.sqrt(len(group)) for group in groups]
+    pairs = list(zip(groups, weights if penalty.weights is None else penalty.weights, strict=True))
+    left = np.setdiff1d(np.arange(size), np.concatenate(groups))
+    if penalty.ungrouped == "singleton":
+        pairs += [(np.array([j]), 1) for j in left]
+    return pairs, left if penalty.ungrouped in ("drop", "free") else left[:0]
+
+
+def _sum_of_norms(w, pairs, norm, member_weights=None):
+    order = "inf" if norm == "linf" else 2
+    scaled = [cp.multiply(1 if member_weights is None else member_weights[i], w[group]) for i, (group, _) in enumerate(pairs)]
+    value = sum(weight * cp.norm(part, order) for part, (_, weight) in zip(scaled, pairs, strict=True) if weight < np.inf)
+    return value, [w[group] == 0 for group, weight in pairs if weight == np.inf]
+
+
+def _group(penalty, w):
+    pairs, left = _groups(penalty, w.size)
+    value, constraints = _sum_of_norms(w, pairs, penalty.norm, getattr(penalty, "member_weights", None))
+    if penalty.ungrouped == "drop" and left.size:
+        constraints.append(w[left] == 0)
+    ratio = getattr(penalty, "l1_ratio", 0)
+    return (1 - ratio) * value + ratio * sum(cp.norm1(w[group]) for group, _ in pairs), constraints
+
+
+def _latent_group(penalty, w):
+    pairs, left = _groups(penalty, w.size)
+    pairs += [(left, 0)] * (penalty.ungrouped == "free" and left.size > 0)
+    parts = [(group, weight, cp.Variable(len(group))) for group, weight in pairs if weight < np.inf]
+    total = sum(np.eye(w.size)[:, group] @ part for group, _, part in parts)
+    return sum(weight * cp.norm(part) for _, weight, part in parts), [total == w]
+
+
+def _tree(penalty, w):
+    groups = structured.subtrees(penalty.parents, penalty.nodes)
+    weights = np.ones(len(groups)) if penalty.weights is None else penalty.weights
+    value, constraints = _sum_of_norms(w, list(zip(groups, weights, strict=True)), penalty.norm)
+    return value, constraints + [w >= 0] * penalty.positive
+
+
 FORMS = {
+    penalties.Group: _group,
+    penalties.OverlappingGroup: _group,
+    penalties.LatentGroup: _latent_group,
+    penalties.Tree: _tree,
     penalties.L1: _elastic_net,
     penalties.ElasticNet: _elastic_net,
     penalties.KSupport: _k_support,
@@ -51,14 +103,14 @@ def pointwise_loss(loss, y, eta, delta):
     return cp.log_sum_exp(eta, axis=1) - cp.sum(cp.multiply(indicators, eta), axis=1)
 
 
-def minimize(objective, constraints):
+def minimize(objective, constraints, accuracy=1e-9):
     problem = cp.Problem(cp.Minimize(objective), constraints)
-    problem.solve(cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
+    problem.solve(cp.CLARABEL, tol_gap_abs=accuracy, tol_gap_rel=accuracy, tol_feas=accuracy)
     assert problem.status in ("optimal", "optimal_inaccurate")
     return problem.value
 
 
-def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0.0, delta=1.0):
+def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0.0, delta=1.0, accuracy=1e-9):
     outputs = int(y.max()) + 1 if loss == "multinomial" else 1
     w = cp.Variable((outputs, X.shape[1]))
     eta = X @ w.T
@@ -68,4 +120,4 @@ def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0
     forms = [penalty_form(penalty, w[output]) for output in range(outputs)]
     fit = weights / weights.sum() @ pointwise_loss(loss, y, eta, delta)
     constraints = [constraint for _, own in forms for constraint in own]
-    return minimize(fit + alpha * sum(value for value, _ in forms), constraints)
+    return minimize(fit + alpha * sum(value for value, _ in forms), constraints, accuracy)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._checks import flag, option, real
-from .._matrix import check_matrix, multiply
+from .._matrix import check_matrix, column_labels, multiply
 from .._progress import progress_bar
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
@@ -20,7 +20,7 @@ from ..penalties import L1, Penalty
 from ..penalties.base import Binding
 from .huber import with_delta
 from .problem import Problem, Settings, check_offset, make_problem
-from .solver import Solver, coefficients, intercepts, shortfalls, warn_about
+from .solver import Solver, coefficients, intercepts, shortfalls, variables, warn_about
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -59,9 +59,8 @@ class LinearModel(BaseEstimator):
         """Fits a copy, so that an error or an interrupt leaves this estimator as it was."""
         model = copy.copy(self)
         settings = Settings.check(self.tol, self.max_iter, self.solver)
-        X = check_matrix(X, model)
         problem = make_problem(
-            X,
+            check_matrix(X, model),
             y,
             loss=option("loss", self.loss, self._losses),
             classify=self._classifies,
@@ -69,7 +68,7 @@ class LinearModel(BaseEstimator):
             offset=offset,
             fit_intercept=self.fit_intercept,
             standardize=self.standardize,
-            feature_names=getattr(model, "feature_names_in_", None),
+            feature_names=column_labels(X),
             class_weight=getattr(self, "class_weight", None),
         )
         with serial_blas:
@@ -81,10 +80,11 @@ class LinearModel(BaseEstimator):
         """The last fit, if `warm_start` is on and it has the shape of this one."""
         if not flag("warm_start", self.warm_start) or not hasattr(self, "coef_"):
             return None
-        shape = problem.layout.outputs, problem.layout.n_features
-        if np.atleast_2d(self.coef_).shape != shape:
+        values = self._latent_values if binding.features.size else np.atleast_2d(self.coef_)
+        shape = problem.layout.outputs, binding.features.size or problem.layout.n_features
+        if values is None or values.shape != shape:
             return None
-        values = np.ravel(self.coef_)
+        values = values.ravel()
         support = np.flatnonzero(values)
         return _core.Point(support, values[support], np.ravel(self.intercept_))
 
@@ -97,10 +97,23 @@ class LinearModel(BaseEstimator):
         [fit] = solver.core.solve(alphas)
         warn_about(shortfalls([fit], alphas))
         self._set_point(fit.point, solver.problem, solver.binding)
+        self._set_groups(variables(fit.point, solver.problem, solver.binding), solver.binding)
         self.penalty_ = copy.copy(penalty)
         self.alpha_ = alpha
         self.dual_gap_ = fit.gap
         self.n_iter_ = fit.rounds
+
+    def _set_groups(self, values: Floats, binding: Binding) -> None:
+        self._latent_values = values if binding.features.size else None
+        if binding.groups is None:
+            for name in "selected_groups_", "group_strengths_", "n_unmeasured_":
+                self.__dict__.pop(name, None)
+            return
+        names, strengths = binding.groups.names, binding.groups.strengths(values)
+        strongest = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
+        self.selected_groups_ = [names[group] for group in strongest.tolist()]
+        self.group_strengths_ = dict(zip(names, strengths.tolist(), strict=True))
+        self.n_unmeasured_ = binding.groups.n_unmeasured
 
     def _set_point(self, point: _core.Point, problem: Problem, binding: Binding) -> None:
         self.coef_: Any = coefficients(point, problem, binding)

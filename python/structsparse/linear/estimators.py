@@ -108,6 +108,12 @@ class SparseRegressor(Regressor, _AnyPenalty):
         Outer rounds, counting the one that certifies.
     penalty_, alpha_, loss_, delta_
         The values used.
+    selected_groups_ : list
+        With a group or tree penalty, the names of the groups that are not zero, strongest first.
+    group_strengths_ : dict
+        Each group's norm, by name. For `LatentGroup`, that of the group's own part.
+    n_unmeasured_ : int
+        How many of the groups' named members are not columns of X.
     """
 
     loss: str = "squared"

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from .._checks import option, positive
-from .._matrix import check_matrix
+from .._matrix import check_matrix, column_labels
 from .._progress import progress_bar
 from .._threads import serial_blas
 from .._typing import Floats, Integers, MatrixLike
@@ -96,8 +96,6 @@ def fit_path(
     penalty, wanted = check_penalty(penalty), check_alphas(alphas)
     settings = Settings.check(tol, max_iter, solver)
     eps = None if eps is None else positive("eps", eps, 1)
-    columns = list(getattr(X, "columns", ()))
-    is_named = bool(columns) and all(isinstance(name, str) for name in columns)
     problem = make_problem(
         check_matrix(X),
         y,
@@ -107,7 +105,7 @@ def fit_path(
         offset=offset,
         fit_intercept=fit_intercept,
         standardize=standardize,
-        feature_names=np.array(columns, dtype=object) if is_named else None,
+        feature_names=column_labels(X),
         class_weight=class_weight,
     )
     binding = penalty._bind(problem.layout)

@@ -98,14 +98,19 @@ def coefficient_rows(
     return rows
 
 
-def coefficients(point: _core.Point, problem: Problem, binding: Binding) -> Floats:
-    """The point as an array of (outputs, features)."""
-    shape = problem.layout.outputs, problem.layout.n_features
-    if binding.features.size:
-        return np.asarray(coefficient_rows([point], problem, binding).toarray()).reshape(shape)
-    dense = np.zeros(shape)
+def variables(point: _core.Point, problem: Problem, binding: Binding) -> Floats:
+    """The point as an array of (outputs, variables)."""
+    dense = np.zeros((problem.layout.outputs, binding.features.size or problem.layout.n_features))
     dense.flat[point.variables] = point.values
     return dense
+
+
+def coefficients(point: _core.Point, problem: Problem, binding: Binding) -> Floats:
+    """The point as an array of (outputs, features)."""
+    values = variables(point, problem, binding)
+    if not binding.features.size:
+        return values
+    return np.array([np.bincount(binding.features, row, problem.layout.n_features) for row in values])
 
 
 def intercepts(point: _core.Point, problem: Problem) -> Floats:

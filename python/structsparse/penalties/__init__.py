@@ -2,6 +2,8 @@
 
 from .base import Penalty
 from .elastic_net import L1, ElasticNet, elastic_net_norm
+from .grouped import Group, LatentGroup, OverlappingGroup
 from .k_support import KSupport
+from .tree import Tree
 
-__all__ = ["L1", "ElasticNet", "KSupport", "Penalty", "elastic_net_norm"]
+__all__ = ["L1", "ElasticNet", "Group", "KSupport", "LatentGroup", "OverlappingGroup", "Penalty", "Tree", "elastic_net_norm"]

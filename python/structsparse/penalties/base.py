@@ -1,6 +1,7 @@
 """What all penalties share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,12 +24,23 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class GroupReport:
+    """What a fit tells about a penalty's groups."""
+
+    names: Sequence[Hashable]
+    #: Each group's norm, from the variables as (outputs, variables).
+    strengths: Callable[[Floats], Floats]
+    n_unmeasured: int = 0
+
+
+@dataclass(frozen=True)
 class Binding:
     """A penalty made ready for one layout."""
 
     native: _core.Penalty
     #: The column that each of an output's variables multiplies. Empty if they are the columns.
     features: Integers = field(default_factory=lambda: np.empty(0, np.intp))
+    groups: GroupReport | None = None
 
 
 class Penalty(BaseEstimator, ABC):

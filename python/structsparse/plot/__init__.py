@@ -6,7 +6,8 @@ except ImportError as error:
     raise ImportError("structsparse.plot needs Matplotlib: pip install matplotlib") from error
 
 from ._cv import cv
+from ._groups import groups
 from ._path import path
 from ._unit_ball import unit_ball
 
-__all__ = ["cv", "path", "unit_ball"]
+__all__ = ["cv", "groups", "path", "unit_ball"]

@@ -1,4 +1,4 @@
-#include "solvers/anderson.hpp"
+#include "base/anderson.hpp"
 
 #include "base/cholesky.hpp"
 

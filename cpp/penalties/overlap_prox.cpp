@@ -1,0 +1,130 @@
+#include "penalties/overlap_prox.hpp"
+
+#include <utility>
+
+#include "base/interrupt.hpp"
+
+namespace structsparse {
+namespace {
+
+constexpr int kMostSweeps = 5000;
+// The gap costs about as much as a sweep.
+constexpr int kSweepsPerCheck = 2;
+
+}  // namespace
+
+OverlapProx::OverlapProx(const Groups& groups, NormKind kind)
+    : groups_(groups), kind_(kind), duals_(groups.members.size(), 0.0) {}
+
+void OverlapProx::peel(View v, double step) {
+  Vector rest(v.begin(), v.end());
+  is_settled_.assign(v.size(), false);
+  Indices open = index_range(0, groups_.count());
+  // A group whose ball holds all that is left of it is zero, and so are its members in other groups.
+  for (Index before = 2 * ssize(open) + 1; ssize(open) < 0.98 * before;) {
+    poll_interrupt();
+    before = ssize(open);
+    std::erase_if(open, [&](Index g) {
+      if (norm_of(g).dual(groups_.gather(g, rest, 1, room_)) > step * groups_.weights[g]) return false;
+      for (Index i = 0; i < ssize(room_); ++i) {
+        dual_of(g)[i] = room_[i] / step;
+        rest[groups_.of(g)[i]] = 0;
+        is_settled_[groups_.of(g)[i]] = true;
+      }
+      return true;
+    });
+  }
+  open_ = {};
+  origins_.clear();
+  open_duals_.clear();
+  for (const Index g : open) {
+    for (Index e = groups_.starts[g]; e < groups_.starts[g + 1]; ++e) {
+      const double dual = std::exchange(duals_[e], 0);
+      if (is_settled_[groups_.members[e]]) continue;
+      origins_.push_back(e);
+      open_duals_.push_back(step * dual);
+    }
+    open_.starts.push_back(ssize(origins_));
+    open_.weights.push_back(step * groups_.weights[g]);
+  }
+  open_.members = take(groups_.members, origins_);
+  if (!groups_.member_weights.empty()) open_.member_weights = take(groups_.member_weights, origins_);
+  vanishes_.assign(open.size(), false);
+}
+
+void OverlapProx::subtract_duals(View v, Span residual) const {
+  for (Index j = 0; j < ssize(v); ++j) residual[j] = is_settled_[j] ? 0 : v[j];
+  for (Index e = 0; e < ssize(open_duals_); ++e) residual[open_.members[e]] -= open_duals_[e];
+}
+
+OverlapProx::Progress OverlapProx::sweep(View previous, Span residual) {
+  double change = 0, agreement = 0;
+  for (Index g = 0; g < open_.count(); ++g) {
+    const IndexView members = open_.of(g);
+    const Index first = open_.starts[g];
+    double* dual = open_duals_.data() + first;
+    room_.resize(members.size());
+    for (Index i = 0; i < ssize(members); ++i) room_[i] = dual[i] + residual[members[i]];
+    vanishes_[g] = !BlockNorm{kind_, open_.member_weights_of(g)}.prox(room_, open_.weights[g]);
+    for (Index i = 0; i < ssize(members); ++i) {
+      const double step = std::exchange(residual[members[i]], room_[i]) - room_[i];
+      dual[i] += step;
+      change = std::max(change, std::abs(step));
+      agreement += step * (dual[i] - previous[first + i]);
+    }
+  }
+  return {change, agreement};
+}
+
+double OverlapProx::gap(View residual, Span x) {
+  copy(residual, x);
+  double total = 0;
+  for (Index g = 0; g < open_.count(); ++g) {
+    if (!vanishes_[g]) continue;
+    for (const Index j : open_.of(g)) total += square(std::exchange(x[j], 0)) / 2;
+  }
+  for (Index g = 0; g < open_.count(); ++g) {
+    if (vanishes_[g]) continue;
+    const View own = open_.gather(g, x, 1, room_);
+    total += open_.weights[g] * BlockNorm{kind_, open_.member_weights_of(g)}.value(own) -
+             std::inner_product(own.begin(), own.end(), open_duals_.begin() + open_.starts[g], 0.0);
+  }
+  return total;
+}
+
+void OverlapProx::accelerate(View v, double momentum, Vector& previous, Span residual) {
+  for (Index e = 0; e < ssize(previous); ++e) {
+    const double now = open_duals_[e];
+    open_duals_[e] += momentum * (now - std::exchange(previous[e], now));
+  }
+  subtract_duals(v, residual);
+}
+
+void OverlapProx::solve(View v, double step, double allowed_gap, Span x) {
+  peel(v, step);
+  Vector residual(v.size()), primal(v.size()), previous = open_duals_;
+  subtract_duals(v, residual);
+  // A gap at rounding level still leaves half of the digits open, so exact solves go by the steps.
+  const double least_change = 1e-14 * std::min(max_magnitude(v), step * max_magnitude(groups_.weights)) + 2 * kEpsilon * max_magnitude(v);
+  // Momentum on whole sweeps has no proof, so it restarts whenever it points against the sweep.
+  // A sweep makes the duals feasible again, whatever they were.
+  double best_change = kInfinity;
+  for (int count = 0, run = 0, best_count = 0;; ++count) {
+    poll_interrupt();
+    const auto [change, agreement] = sweep(previous, residual);
+    if (change < 0.9 * best_change) {
+      best_change = change;
+      best_count = count;
+    }
+    const bool is_last = change <= least_change || count > 2 * best_count + 100 || count == kMostSweeps;
+    if (is_last || (allowed_gap > 0 && count % kSweepsPerCheck == 0)) {
+      if (gap(residual, primal) <= allowed_gap || is_last) break;
+    }
+    run = agreement < 0 ? 0 : run + 1;
+    accelerate(v, std::max(run - 1, 0) / (run + 2.0), previous, residual);
+  }
+  for (Index e = 0; e < ssize(origins_); ++e) duals_[origins_[e]] = open_duals_[e] / step;
+  copy(primal, x);
+}
+
+}  // namespace structsparse

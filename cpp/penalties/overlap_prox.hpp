@@ -1,0 +1,51 @@
+#pragma once
+
+#include "penalties/block_norm.hpp"
+#include "penalties/groups.hpp"
+
+namespace structsparse {
+
+/// The prox of Σ c_g‖w_g‖ over groups that overlap, by block ascent in its dual: x = v − Σ ξ_g, with
+/// each ξ_g in a ball of radius step·c_g.
+///
+/// The duals of one call are the start of the next. Entries must be of a moderate scale.
+class OverlapProx {
+ public:
+  OverlapProx(const Groups& groups, NormKind kind);
+
+  /// Until the duality gap is below `allowed_gap`, or for 0, until the duals stop changing.
+  void solve(View v, double step, double allowed_gap, Span x);
+
+  /// ξ_g/step for each group, one after another.
+  View duals() const { return duals_; }
+
+ private:
+  BlockNorm norm_of(Index g) const { return {kind_, groups_.member_weights_of(g)}; }
+  Span dual_of(Index g) { return Span(duals_).subspan(groups_.starts[g], groups_.size_of(g)); }
+  /// Settles the groups that must vanish, and lists the others with their remaining members.
+  void peel(View v, double step);
+  struct Progress {
+    /// The largest step of a dual.
+    double change;
+    /// The steps' product with the way from `previous`.
+    double agreement;
+  };
+  Progress sweep(View previous, Span residual);
+  /// The gap of the residual with its vanishing groups zeroed, which it writes to `x`.
+  double gap(View residual, Span x);
+  void accelerate(View v, double momentum, Vector& previous, Span residual);
+  void subtract_duals(View v, Span residual) const;
+
+  const Groups& groups_;
+  NormKind kind_;
+  Vector duals_;
+  Vector room_;
+  // What peeling leaves, with weights times the step.
+  Groups open_;
+  Indices origins_;  // of its members, among those of `groups_`
+  Vector open_duals_;
+  Mask vanishes_;
+  Mask is_settled_;
+};
+
+}  // namespace structsparse

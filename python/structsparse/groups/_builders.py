@@ -1,0 +1,94 @@
+"""Trees, graphs, lines and grids as groups."""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.cluster.hierarchy import is_valid_linkage
+
+from .._checks import integer, numbers, option
+from .._typing import Integers
+
+#: The most nodes, or members in all, that a builder makes: 4 GB of indices.
+MAX_ENTRIES = 500_000_000
+
+
+def _check_size(count: int, what: str) -> None:
+    if count > MAX_ENTRIES:
+        raise ValueError(f"That is {count:,} {what}, beyond the limit of {MAX_ENTRIES:,}")
+
+
+def balanced_tree(branching: Sequence[int]) -> Integers:
+    """`parents` for `Tree`, numbered level by level: a node at depth i has branching[i] children."""
+    if np.ndim(branching) != 1:
+        raise TypeError(f"branching must list the children per node at each depth, not {branching!r}")
+    counts = [integer("each of branching", count) for count in branching]
+    widths = list(itertools.accumulate(counts, lambda a, b: a * b, initial=1))
+    _check_size(sum(widths), "nodes")
+    children = np.repeat(np.array(counts, np.intp), widths[:-1])
+    return np.concatenate([[-1], np.repeat(np.arange(len(children)), children)])
+
+
+def from_linkage(linkage: ArrayLike) -> list[Integers]:
+    """The clusters of a SciPy linkage of the features, the single ones first, for `Tree.from_groups`."""
+    merges = numbers("linkage", linkage)
+    is_valid_linkage(merges, throw=True, name="linkage")
+    _check_size(int(merges[:, 3].sum()), "members")
+    clusters = list(np.arange(len(merges) + 1)[:, None])
+    for left, right in merges[:, :2].astype(int).tolist():
+        clusters.append(np.sort(np.concatenate([clusters[left], clusters[right]])))
+    return clusters
+
+
+def from_edges(edges: Iterable[Sequence[Hashable]]) -> dict[tuple[Any, Any], list[Any]]:
+    """One group for each edge, named by its two ends. With `LatentGroup`, the graph lasso.
+
+    Ends are positions or column names. An edge that is listed again, either way round, counts once.
+    """
+    groups: dict[tuple[Any, Any], list[Any]] = {}
+    for edge in edges.tolist() if isinstance(edges, np.ndarray) else edges:
+        if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 2:
+            raise ValueError(f"edges must hold pairs, not {edge!r}")
+        first, second = edge
+        if (second, first) not in groups:
+            groups[first, second] = list(dict.fromkeys(edge))
+    return groups
+
+
+def windows(n_features: int, width: int, stride: int = 1) -> list[range]:
+    """Runs of `width` features that start `stride` apart. The last one ends at the last feature."""
+    n_features, width = integer("n_features", n_features), integer("width", width)
+    if width > n_features or integer("stride", stride) > width:
+        raise ValueError("windows need stride ≤ width ≤ n_features, to cover every feature")
+    _check_size(n_features // stride * width, "members")
+    starts = [*range(0, n_features - width, stride), n_features - width]
+    return [range(start, start + width) for start in starts]
+
+
+def grid(shape: Sequence[int], supports: str = "rectangle") -> list[Integers]:
+    """The half-planes of a grid whose cells are the features, row by row.
+
+    With `OverlappingGroup` the zeros are a union of half-planes, so what remains is a rectangle, or
+    for "convex", a polygon whose sides run at multiples of 45°. Grids have one to three axes.
+    """
+    sides = [integer("each of shape", side) for side in np.ravel(shape).tolist()]
+    if not 1 <= len(sides) <= 3:
+        raise ValueError(f"shape must have one to three axes, not {len(sides)}")
+    is_convex = option("supports", supports, ("rectangle", "convex")) == "convex"
+    normals = [
+        normal
+        for normal in itertools.product((-1, 0, 1), repeat=len(sides))
+        if np.count_nonzero(normal) == 1 or (is_convex and any(normal))
+    ]
+    _check_size(math.prod(sides) * sum(int(np.abs(normal) @ sides) for normal in normals) // 2, "members")
+    cells = np.indices(sides).reshape(len(sides), -1)
+    halves: dict[bytes, Integers] = {}
+    for normal in normals:
+        heights = np.array(normal) @ cells
+        for level in range(heights.min(), heights.max()):
+            half = np.flatnonzero(heights <= level)
+            halves.setdefault(half.tobytes(), half)
+    return list(halves.values()) or [np.zeros(1, np.intp)]

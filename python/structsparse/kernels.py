@@ -1,0 +1,168 @@
+"""Multiple kernel learning, as a group lasso over the kernels' feature maps."""
+
+import copy
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import eigh
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._checks import finite_numbers
+from ._typing import Floats, MatrixLike
+from .linear.estimators import (
+    SparseClassifier,
+    SparseClassifierCV,
+    SparseRegressor,
+    SparseRegressorCV,
+)
+from .penalties import Group
+
+#: Each kernel matrix is decomposed whole: 800 MB and some minutes at this size.
+MAX_SAMPLES = 10_000
+#: Eigenvalues below this share of the largest are rounding error.
+LEAST_EIGENVALUE = 1e-10
+
+Kernel = str | Callable[[Floats, Floats], ArrayLike]
+
+
+@dataclass(frozen=True)
+class _FeatureMap:
+    """x ↦ Λ^(−½)·Uᵀ·k(training rows, x), scaled to a total variance of 1 on the training rows."""
+
+    kernel: Kernel
+    rows: Floats
+    projection: Floats
+
+    @classmethod
+    def fit(cls, name: Hashable, kernel: Kernel, rows: Floats) -> "_FeatureMap":
+        gram = _evaluate(kernel, rows, rows)
+        values, vectors = eigh(gram)
+        size = np.abs(values).max()
+        if values[0] < -1e-6 * size or np.abs(gram - gram.T).max() > 1e-6 * size:
+            raise ValueError(f"The kernel {name!r} is not symmetric and positive semi-definite")
+        kept = values > LEAST_EIGENVALUE * size
+        variance = gram.diagonal().mean() - gram.mean()
+        if variance <= LEAST_EIGENVALUE * size / len(rows):  # a constant kernel has nothing to offer
+            return cls(kernel, rows, np.zeros((len(rows), 1)))
+        return cls(kernel, rows, vectors[:, kept] / np.sqrt(values[kept] * variance))
+
+    def __call__(self, X: Floats) -> Floats:
+        return _evaluate(self.kernel, X, self.rows) @ self.projection
+
+
+def _evaluate(kernel: Kernel, A: Floats, B: Floats) -> Floats:
+    if isinstance(kernel, str):
+        # Named kernels see the columns as standardised on the training rows, so units do not matter.
+        center, spread = B.mean(axis=0), np.where(np.ptp(B, axis=0) > 0, B.std(axis=0), 1)
+        return np.asarray(pairwise_kernels((A - center) / spread, (B - center) / spread, kernel))
+    if not callable(kernel):
+        raise TypeError(f"Each of kernels must be a name or a function, not {kernel!r}")
+    values = finite_numbers("kernel matrix", kernel(A, B))
+    if values.shape != (len(A), len(B)):
+        raise ValueError(f"A kernel must return shape {(len(A), len(B))}, not {values.shape}")
+    return values
+
+
+@dataclass(eq=False, repr=False)
+class _MultipleKernel(BaseEstimator):
+    kernels: Any = ("linear", "poly", "rbf")
+    alpha: float | str | None = None
+
+    def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
+        """Fits the model to dense X of shape (n_samples, n_features) and y of shape (n_samples,)."""
+        model = copy.copy(self)
+        X, y = validate_data(model, X, y, dtype=np.float64, copy=True)
+        if len(X) > MAX_SAMPLES:
+            raise ValueError(f"X has {len(X):,} rows, beyond the limit of {MAX_SAMPLES:,} for kernels")
+        model.feature_maps_ = {name: _FeatureMap.fit(name, kernel, X) for name, kernel in self._named_kernels().items()}
+        widths = [each.projection.shape[1] for each in model.feature_maps_.values()]
+        blocks = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
+        penalty = Group(blocks, weights=np.ones(len(blocks)), across_targets=True)
+        model.model_ = self._linear_model(penalty).fit(model._features(X), y)
+
+        strengths = np.array(list(model.model_.group_strengths_.values()))
+        shares = strengths / (strengths.sum() or 1)
+        model.kernel_weights_ = dict(zip(model.feature_maps_, shares.tolist(), strict=True))
+        for name in "alpha_", "dual_gap_", "n_iter_", "classes_":
+            if hasattr(model.model_, name):
+                setattr(model, name, getattr(model.model_, name))
+        self.__dict__ = model.__dict__
+        return self
+
+    def predict(self, X: MatrixLike) -> NDArray[Any]:
+        """The mean of y, or the class, for new rows."""
+        return self._apply("predict", X)
+
+    def _named_kernels(self) -> dict[Hashable, Kernel]:
+        if isinstance(self.kernels, str) or not hasattr(self.kernels, "__len__") or not len(self.kernels):
+            raise ValueError(f"kernels must be a non-empty list or dict, not {self.kernels!r}")
+        if isinstance(self.kernels, Mapping):
+            return dict(self.kernels)
+        return {each if isinstance(each, str) else i: each for i, each in enumerate(self.kernels)}
+
+    def _features(self, X: Floats) -> Floats:
+        return np.hstack([each(X) for each in self.feature_maps_.values()])
+
+    def _apply(self, method: str, X: MatrixLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        features = self._features(validate_data(self, X, dtype=np.float64, reset=False))
+        return np.asarray(getattr(self.model_, method)(features))
+
+
+@dataclass(eq=False, repr=False)
+class MultipleKernelRegressor(RegressorMixin, _MultipleKernel):
+    """Regression on a sum of functions, one for each kernel, that leaves out the useless kernels.
+
+    Minimises the mean loss of y against b + Σ f_m(x), plus alpha·Σ ‖f_m‖, each norm in its kernel's
+    space. Each kernel is first scaled to a total variance of 1.
+
+    Parameters
+    ----------
+    kernels : list or dict, default=("linear", "poly", "rbf")
+        Each is a name from `sklearn.metrics.pairwise`, applied to standardised columns, or a
+        function from two arrays of rows to their kernel matrix. A dict names them.
+    alpha : float or "cv", default=None
+        As for `SparseRegressor`. "cv" chooses it by cross-validation.
+    loss : {"squared", "huber", "poisson"}, default="squared"
+
+    Attributes
+    ----------
+    kernel_weights_ : dict
+        ‖f_m‖ over their sum. The fit is a kernel ridge fit with the kernels mixed in these shares.
+    alpha_, dual_gap_, n_iter_
+        As for `SparseRegressor`.
+    """
+
+    loss: str = "squared"
+
+    def _linear_model(self, penalty: Group) -> Any:
+        if self.alpha == "cv":
+            return SparseRegressorCV(penalty, loss=self.loss)
+        return SparseRegressor(penalty, self.alpha, self.loss)  # type: ignore[arg-type]
+
+
+@dataclass(eq=False, repr=False)
+class MultipleKernelClassifier(ClassifierMixin, _MultipleKernel):
+    """`MultipleKernelRegressor` with the losses of `SparseClassifier`. The classes share kernels."""
+
+    loss: str = "logistic"
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """As for `SparseClassifier`."""
+        return self._apply("decision_function", X)
+
+    @available_if(lambda model: model.loss != "squared")
+    def predict_proba(self, X: MatrixLike) -> Floats:
+        """The probability of each of `classes_`."""
+        return self._apply("predict_proba", X)
+
+    def _linear_model(self, penalty: Group) -> Any:
+        if self.alpha == "cv":
+            return SparseClassifierCV(penalty, loss=self.loss)
+        return SparseClassifier(penalty, self.alpha, self.loss)  # type: ignore[arg-type]
