@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
@@ -11,7 +12,6 @@ import structsparse as ss
 import workloads
 from contest import ACCURACY, Job, half_decades, race
 from race import COUNT, report
-from reference import conic
 from timing import best_time, header, row, run_sections, show
 
 PATH_COLUMNS = "Race", "Ours, ms", "Ratio", "Ratio at the default tol", "Peers, ms"
@@ -44,15 +44,27 @@ def group_paths(data):
 def latent_paths(data):
     """adelie gets the columns already copied. We run at the default tol, which certifies 1e-6."""
     header("Logistic path to 0.05", "Memberships", "Ours, default tol", "adelie", "Ratio")
-    for name, sets in ("p53", "p53/pathways.gmt"), ("all_leukemia", "pathways/reactome_2022.symbols.gmt"):
+    for name, sets in (
+        ("p53", "p53/pathways.gmt"),
+        ("all_leukemia", "pathways/reactome_2022.symbols.gmt"),
+    ):
         X, y = workloads.load(name, "logistic", data)
         [file] = (Path(data) / name).glob("*.npz")
         column = {gene: j for j, gene in enumerate(np.load(file)["genes"].tolist())}
-        groups = [[column[gene] for gene in genes if gene in column] for genes in ss.groups.read_gmt(Path(data) / sets).values()]
+        groups = [
+            [column[gene] for gene in genes if gene in column]
+            for genes in ss.groups.read_gmt(Path(data) / sets).values()
+        ]
         groups = [group for group in groups if group]
-        job = group_job(X[:, np.concatenate(groups)], y, "logistic", [len(group) for group in groups], 0.05)
+        job = group_job(
+            X[:, np.concatenate(groups)], y, "logistic", [len(group) for group in groups], 0.05
+        )
         peer = race(job, ["adelie"]).get("adelie", np.nan)
-        ours = best_time(partial(ss.fit_path, X, y, ss.LatentGroup(groups, ungrouped="drop"), "logistic", job.alphas))
+        ours = best_time(
+            partial(
+                ss.fit_path, X, y, ss.LatentGroup(groups, ungrouped="drop"), "logistic", job.alphas
+            )
+        )
         row(name, f"{job.X.shape[1]:,}", show(ours), show(peer), f"{peer / ours:.1f}×")
 
 
@@ -67,8 +79,13 @@ def depth_first(parents):
         stack += children[order[-1]][::-1]
     size = len(parents)
     parents = np.r_[-1, np.argsort(order)[parents[order[1:]]]]
-    links = sparse.csc_matrix((np.ones(size - 1, bool), (np.arange(1, size), parents[1:])), (size, size))
-    own = {"own_variables": np.arange(size, dtype=np.int32), "N_own_variables": np.ones(size, np.int32)}
+    links = sparse.csc_matrix(
+        (np.ones(size - 1, bool), (np.arange(1, size), parents[1:])), (size, size)
+    )
+    own = {
+        "own_variables": np.arange(size, dtype=np.int32),
+        "N_own_variables": np.ones(size, np.int32),
+    }
     return parents, {"eta_g": np.ones(size), "groups": links} | own
 
 
@@ -81,8 +98,13 @@ def proxes(data):
     def compare(name, penalty, v, step, peer):
         theirs = partial(peer, np.asfortranarray(v.T), lambda1=step, numThreads=1)
         ours, results = partial(penalty.prox, v, step), []
-        times = best_time(lambda: results.append(ours()), 0), best_time(lambda: results.append(theirs().T), 0, 2)
-        objectives = [np.sum((x - v) ** 2) / 2 + step * np.sum(penalty(x)) for x in (results[0], results[-1])]
+        times = (
+            best_time(lambda: results.append(ours()), 0),
+            best_time(lambda: results.append(theirs().T), 0, 2),
+        )
+        objectives = [
+            np.sum((x - v) ** 2) / 2 + step * np.sum(penalty(x)) for x in (results[0], results[-1])
+        ]
         assert objectives[0] <= objectives[1] + 1e-9 * np.sum(v**2)
         row(name, *map(show, times), f"{times[1] / times[0]:.1f}×")
 
@@ -91,15 +113,33 @@ def proxes(data):
         v = rng.standard_normal((count, len(parents)))
         for norm in "l2", "linf":
             peer = partial(spams.proximalTree, tree=tree, regul=f"tree-{norm}")
-            compare(f"Tree {norm}, {count:,} × {len(parents):,} nodes", ss.Tree(parents, norm), v, 0.5, peer)
+            compare(
+                f"Tree {norm}, {count:,} × {len(parents):,} nodes",
+                ss.Tree(parents, norm),
+                v,
+                0.5,
+                peer,
+            )
 
     cells = np.lib.stride_tricks.sliding_window_view(np.arange(300**2).reshape(300, 300), (3, 3))
     windows = cells.reshape(-1, 9)
     count = len(windows)
-    members = sparse.csc_matrix((np.ones(windows.size, bool), windows.ravel(), 9 * np.arange(count + 1)))
-    graph = {"eta_g": np.ones(count), "groups": sparse.csc_matrix((count, count), dtype=bool), "groups_var": members}
+    members = sparse.csc_matrix(
+        (np.ones(windows.size, bool), windows.ravel(), 9 * np.arange(count + 1))
+    )
+    graph = {
+        "eta_g": np.ones(count),
+        "groups": sparse.csc_matrix((count, count), dtype=bool),
+        "groups_var": members,
+    }
     peer = partial(spams.proximalGraph, graph=graph, regul="graph")
-    compare("Overlap linf, 3 × 3 windows on 300 × 300", ss.OverlappingGroup(windows, "linf"), rng.standard_normal((1, 300**2)), 0.3, peer)
+    compare(
+        "Overlap linf, 3 × 3 windows on 300 × 300",
+        ss.OverlappingGroup(windows, "linf"),
+        rng.standard_normal((1, 300**2)),
+        0.3,
+        peer,
+    )
 
 
 def regression_data(n, d):
@@ -125,11 +165,19 @@ def tree_path(data):
         coefs = [np.zeros((X.shape[1], 1))]
         for alpha in path.alphas:
             options = {"loss": "square", "regul": "tree-l2", "max_it": 10**5, "numThreads": 1}
-            coefs.append(spams.fistaTree(y[:, None], columns, coefs[-1], tree, lambda1=len(y) * alpha, tol=tol, **options))
+            coefs.append(
+                spams.fistaTree(
+                    y[:, None], columns, coefs[-1], tree, lambda1=len(y) * alpha, tol=tol, **options
+                )
+            )
         return np.hstack(coefs[1:]).T
 
     best = objectives(path.coefs.toarray())
-    tol = next(tol for tol in half_decades(2, 12) if (objectives(peer(tol)) - best).max() <= ACCURACY * path.null_objective)
+    tol = next(
+        tol
+        for tol in half_decades(2, 12)
+        if (objectives(peer(tol)) - best).max() <= ACCURACY * path.null_objective
+    )
     times = best_time(fit), best_time(partial(peer, tol))
     header("Path of 20 alphas", "Ours, default tol", "SPAMS", "Ratio")
     row(f"Tree l2, 300 × {len(parents):,}", *map(show, times), f"{times[1] / times[0]:.1f}×")
@@ -139,7 +187,15 @@ def overlapping_fit(data):
     X, y = regression_data(200, 5000)
     model = ss.SparseRegressor(ss.OverlappingGroup(ss.groups.windows(5000, 10, 5)))
     ours = best_time(partial(model.fit, X, y))
-    peer = best_time(partial(conic.least_objective, X, y, "squared", model.penalty, model.alpha_, np.ones(200), True, accuracy=1e-6), 0, 1)
+    windows = np.array(model.penalty.groups)
+
+    def conic():
+        w = cp.Variable(5000)
+        norms = cp.norm(cp.vstack([w[column] for column in windows.T]), axis=0)
+        objective = cp.sum_squares(y - X @ w) / 400 + model.alpha_ * np.sqrt(10) * cp.sum(norms)
+        cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL, tol_gap_rel=1e-6, tol_feas=1e-6)
+
+    peer = best_time(conic, 0, 1)
     header("One fit", "Ours, default tol", "CVXPY with Clarabel, one run", "Ratio")
     row("Overlapping l2, 200 × 5,000", show(ours), show(peer), f"{peer / ours:.0f}×")
 

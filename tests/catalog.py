@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from structsparse.penalties import L1, ElasticNet, Group, KSupport, LatentGroup, OverlappingGroup, Tree
+from structsparse.penalties import (
+    L1,
+    ElasticNet,
+    Group,
+    KSupport,
+    LatentGroup,
+    OverlappingGroup,
+    Tree,
+)
 
 SIZE = 12
 WEIGHTS = np.linspace(0.5, 2, SIZE)
@@ -23,7 +31,11 @@ NORMS = [
     KSupport(4, squared=False, method="search"),
     KSupport(SIZE + 1, squared=False),
     *(Group(LABELS, norm, l1_ratio=ratio) for norm in ("l2", "linf") for ratio in (0, 0.3)),
-    *(OverlappingGroup(OVERLAPS, norm, None, own) for norm in ("l2", "linf") for own in (None, MEMBER_WEIGHTS)),
+    *(
+        OverlappingGroup(OVERLAPS, norm, None, own)
+        for norm in ("l2", "linf")
+        for own in (None, MEMBER_WEIGHTS)
+    ),
     LatentGroup(OVERLAPS),
     Tree(PARENTS),
     Tree(PARENTS, "linf", WEIGHTS),

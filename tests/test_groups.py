@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import LOSSES, make_data, make_model, objective
-from reference import conic, structured
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
 
 import structsparse as ss
+from problems import LOSSES, make_data, make_model, objective
+from reference import conic, structured
 from structsparse.penalties import Group, LatentGroup, OverlappingGroup, Tree
 
 X, y = make_data(60, 6)
@@ -35,7 +35,9 @@ def test_weights_follow_their_labels():
 )
 def test_every_way_to_write_groups(groups):
     expected = ss.SparseRegressor(Group([0, 1, 0, 2, 1, 2]), tol=1e-12).fit(X, y).coef_
-    assert_allclose(ss.SparseRegressor(Group(groups), tol=1e-12).fit(FRAME, y).coef_, expected, atol=1e-5)
+    assert_allclose(
+        ss.SparseRegressor(Group(groups), tol=1e-12).fit(FRAME, y).coef_, expected, atol=1e-5
+    )
 
 
 def test_named_pathways_with_repeated_and_missing_genes():
@@ -44,7 +46,10 @@ def test_named_pathways_with_repeated_and_missing_genes():
     model = ss.SparseRegressor(LatentGroup(sets, ungrouped="drop"), 0.1)
     model.fit(frame, X[:, 0] - X[:, 2])
     assert model.selected_groups_ == ["death"]
-    assert model.group_strengths_ == {"death": pytest.approx(np.linalg.norm(model.coef_)), "growth": 0}
+    assert model.group_strengths_ == {
+        "death": pytest.approx(np.linalg.norm(model.coef_)),
+        "growth": 0,
+    }
     assert model.n_unmeasured_ == 3
     assert_array_equal(np.flatnonzero(model.coef_), [0, 2])
     assert_allclose(model.predict(frame), X @ model.coef_ + model.intercept_)
@@ -92,7 +97,9 @@ def test_norm_is_a_parameter_and_a_method():
     penalty = Group([0, 0, 1])
     assert (penalty.norm, penalty.norm([3, 4, 0])) == ("l2", pytest.approx(5 * np.sqrt(2)))
     assert penalty.set_params(norm="linf").norm([3, 4, 0]) == 4
-    search = GridSearchCV(ss.SparseRegressor(Group([0, 0, 1, 1, 2, 2])), {"penalty__norm": ["l2", "linf"]})
+    search = GridSearchCV(
+        ss.SparseRegressor(Group([0, 0, 1, 1, 2, 2])), {"penalty__norm": ["l2", "linf"]}
+    )
     assert np.ptp(search.fit(X, y).cv_results_["mean_test_score"]) > 0
 
 

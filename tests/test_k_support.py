@@ -16,6 +16,7 @@ SHAPES = {
     "heavy-tailed": lambda rng, d: rng.standard_cauchy(d),
     "ties": lambda rng, d: rng.integers(-3, 4, d).astype(float),
     "mostly zero": lambda rng, d: rng.standard_normal(d) * (rng.random(d) < 0.003),
+    "wide range": lambda rng, d: rng.standard_normal(d) * rng.choice([1, 1e-21], d),
     "periodic": lambda rng, d: np.where(np.arange(d) % 64 == 0, 100.0, 1) * rng.random(d),
 }
 

@@ -40,7 +40,9 @@ def test_cross_validated_classifier_finds_the_kernel():
 
 def test_default_kernels_do_not_depend_on_units():
     expected = ss.MultipleKernelRegressor().fit(X, y).predict(NEW)
-    assert_allclose(ss.MultipleKernelRegressor().fit(X * 1e6, y).predict(NEW * 1e6), expected, atol=5e-3)
+    assert_allclose(
+        ss.MultipleKernelRegressor().fit(X * 1e6, y).predict(NEW * 1e6), expected, atol=5e-3
+    )
 
 
 def test_a_function_that_is_no_kernel():

@@ -75,4 +75,7 @@ def test_groups_are_bars_under_their_own_names():
     model = ss.SparseRegressor(ss.Group(["$a", "$a", "costs $\\x$", "costs $\\x$"]), 1e-3).fit(X, y)
     ax = rendered(ss.plot.groups(model))
     names = [label.get_text() for label in ax.get_yticklabels()]
-    assert dict(zip(names, [bar.get_width() for bar in ax.patches], strict=True)) == model.group_strengths_
+    assert (
+        dict(zip(names, [bar.get_width() for bar in ax.patches], strict=True))
+        == model.group_strengths_
+    )

@@ -96,7 +96,9 @@ def celer(X, y, job):
 
     if "group_sizes" in job:
         groups = {"groups": job["group_sizes"], "weights": np.sqrt(job["group_sizes"])}
-        return _descent_path(celer_path, X, y, job, pb="grouplasso", max_iter=200, prune=True, **groups)
+        return _descent_path(
+            celer_path, X, y, job, pb="grouplasso", max_iter=200, prune=True, **groups
+        )
     return _descent_path(celer_path, X, y, job, pb="lasso", max_iter=200, prune=True)
 
 

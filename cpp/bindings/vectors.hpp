@@ -87,7 +87,9 @@ auto with_operators(py::class_<Kind, Options...>&& binding) {
   return binding.def("value", measurer(&Kind::value))
       .def("prox", mapper(&Kind::prox, "step"))
       .def("dual_norm", [](const Kind& self, const Doubles& vectors) {
-        return measure_each(vectors, self.size(), [&](View u) { return pulls_free_variable(self, u) ? kInfinity : self.dual_norm(u); });
+        return measure_each(vectors, self.size(), [&](View u) {
+          return pulls_free_variable(self, u) ? kInfinity : self.dual_norm(u);
+        });
       });
 }
 

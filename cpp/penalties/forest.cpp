@@ -10,9 +10,10 @@ Forest::Forest(IndexView given_parents, View given_weights, IndexView given_owne
   // Sort the nodes by parent, with the roots first.
   Indices starts(n + 3, 0), by_parent(n);
   for (Index i = 0; i < n; ++i) {
-    require(given_parents[i] >= -1 && given_parents[i] < n, "parents[", i, "] is ", given_parents[i],
-            ", but must be -1 or a node below ", n);
-    require(given_weights[i] >= 0, "Tree weights must be non-negative and not NaN, but one is ", given_weights[i]);
+    require(given_parents[i] >= -1 && given_parents[i] < n, "parents[", i, "] is ",
+            given_parents[i], ", but must be -1 or a node below ", n);
+    require(given_weights[i] >= 0, "Tree weights must be non-negative and not NaN, but one is ",
+            given_weights[i]);
     ++starts[given_parents[i] + 3];
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());

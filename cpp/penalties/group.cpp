@@ -48,7 +48,8 @@ class Group::Updates final : public Sweeper {
       if (count_nonzero(x_) == 0 && !penalty_.prox_block(g, trial_, alpha)) continue;
       if (blocks_[g].lipschitz == 0) prepare(model, members, blocks_[g]);
       minimize(g, alpha);
-      for (Index i = 0; i < ssize(members); ++i) trial_[i] = x_[i] - std::exchange(w[members[i]], x_[i]);
+      for (Index i = 0; i < ssize(members); ++i)
+        trial_[i] = x_[i] - std::exchange(w[members[i]], x_[i]);
       model.move_all(members, trial_);
     }
   }
@@ -91,7 +92,8 @@ class Group::Updates final : public Sweeper {
         agreement += step_[i] * (trial_[i] - x_[i]);
       }
       multiply(block, step_, product_);
-      if (const double curvature = dot(step_, product_); curvature > (1 + 1e-9) * block.lipschitz * length && length > 0) {
+      if (const double curvature = dot(step_, product_);
+          curvature > (1 + 1e-9) * block.lipschitz * length && length > 0) {
         block.lipschitz = 1.1 * curvature / length;
         continue;
       }
@@ -176,7 +178,8 @@ double Group::dual_norm(View u) const {
   const double unit = unit_scale(max_magnitude(u));
   double largest = 0;
   Vector room;
-  for (Index g = 0; g < groups_.count(); ++g) largest = dual_block(g, groups_.gather(g, u, unit, room), largest);
+  for (Index g = 0; g < groups_.count(); ++g)
+    largest = dual_block(g, groups_.gather(g, u, unit, room), largest);
   return largest / unit;
 }
 
@@ -217,7 +220,8 @@ bool Group::expand(View w, Expansion& expansion) const {
       if (w[j] == 0) continue;
       term.places.push_back(ssize(expansion.variables));
       term.vector.push_back(w[j] / length);
-      expansion.add(j, curvature * w[j] + std::copysign(l1_, w[j]), is_line ? 0 : curvature, is_line || l1_ > 0);
+      expansion.add(j, curvature * w[j] + std::copysign(l1_, w[j]), is_line ? 0 : curvature,
+                    is_line || l1_ > 0);
     }
     if (!is_line) expansion.terms.push_back(std::move(term));
   }

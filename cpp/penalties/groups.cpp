@@ -12,7 +12,8 @@ void Groups::validate() const {
   for (const Index j : members) {
     require(j >= 0 && j < variables() && roles[j] == Role::penalized, "Bad group member ", j);
   }
-  for (const double weight : weights) require(weight >= 0 && weight < kInfinity, "Bad group weight ", weight);
+  for (const double weight : weights)
+    require(weight >= 0 && weight < kInfinity, "Bad group weight ", weight);
 }
 
 Groups Groups::restrict_to(IndexView variables) const {

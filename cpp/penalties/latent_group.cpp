@@ -52,7 +52,8 @@ Vector LatentGroup::multipliers(View v, double offset) const {
     bool has_moved = false;
     for (Index g = 0; g < groups_.count(); ++g) {
       groups_.gather(g, v, 1 / groups_.weights[g], a);
-      for (double& others : groups_.gather(g, sums, 1, b)) others = offset + std::max(others - lambda[g], 0.0);
+      for (double& others : groups_.gather(g, sums, 1, b))
+        others = offset + std::max(others - lambda[g], 0.0);
       const double next = secular_root(a, b), change = next - std::exchange(lambda[g], next);
       if (change == 0) continue;
       for (const Index j : groups_.of(g)) {
@@ -77,7 +78,8 @@ Vector LatentGroup::decompose(View w) const {
   const Vector lambda = multipliers(scaled(w, finite_unit_scale(w)), 0), sums = totals(lambda);
   Vector parts;
   for (Index g = 0; g < groups_.count(); ++g) {
-    for (const Index j : groups_.of(g)) parts.push_back(lambda[g] > 0 ? w[j] * (lambda[g] / sums[j]) : 0);
+    for (const Index j : groups_.of(g))
+      parts.push_back(lambda[g] > 0 ? w[j] * (lambda[g] / sums[j]) : 0);
   }
   return parts;
 }
@@ -87,7 +89,8 @@ double LatentGroup::value(View w) const {
   const Vector parts = decompose(w);
   double total = 0;
   for (Index g = 0; g < groups_.count(); ++g) {
-    total += groups_.weights[g] * euclidean_norm(View(parts).subspan(groups_.starts[g], groups_.size_of(g)));
+    total += groups_.weights[g] *
+             euclidean_norm(View(parts).subspan(groups_.starts[g], groups_.size_of(g)));
   }
   return total;
 }

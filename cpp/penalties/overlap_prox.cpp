@@ -10,6 +10,9 @@ namespace {
 constexpr int kMostSweeps = 5000;
 // The gap costs about as much as a sweep.
 constexpr int kSweepsPerCheck = 2;
+// Most of a large problem settles early. Between full sweeps, only the groups that still move are
+// seen.
+constexpr int kSweepsPerFullSweep = 12;
 
 }  // namespace
 
@@ -20,12 +23,14 @@ void OverlapProx::peel(View v, double step) {
   Vector rest(v.begin(), v.end());
   is_settled_.assign(v.size(), false);
   Indices open = index_range(0, groups_.count());
-  // A group whose ball holds all that is left of it is zero, and so are its members in other groups.
+  // A group whose ball holds all that is left of it is zero, and so are its members in other
+  // groups.
   for (Index before = 2 * ssize(open) + 1; ssize(open) < 0.98 * before;) {
     poll_interrupt();
     before = ssize(open);
     std::erase_if(open, [&](Index g) {
-      if (norm_of(g).dual(groups_.gather(g, rest, 1, room_)) > step * groups_.weights[g]) return false;
+      if (norm_of(g).dual(groups_.gather(g, rest, 1, room_)) > step * groups_.weights[g])
+        return false;
       for (Index i = 0; i < ssize(room_); ++i) {
         dual_of(g)[i] = room_[i] / step;
         rest[groups_.of(g)[i]] = 0;
@@ -48,7 +53,8 @@ void OverlapProx::peel(View v, double step) {
     open_.weights.push_back(step * groups_.weights[g]);
   }
   open_.members = take(groups_.members, origins_);
-  if (!groups_.member_weights.empty()) open_.member_weights = take(groups_.member_weights, origins_);
+  if (!groups_.member_weights.empty())
+    open_.member_weights = take(groups_.member_weights, origins_);
   vanishes_.assign(open.size(), false);
 }
 
@@ -57,9 +63,9 @@ void OverlapProx::subtract_duals(View v, Span residual) const {
   for (Index e = 0; e < ssize(open_duals_); ++e) residual[open_.members[e]] -= open_duals_[e];
 }
 
-OverlapProx::Progress OverlapProx::sweep(View previous, Span residual) {
+OverlapProx::Progress OverlapProx::sweep(View previous, double least_change, Span residual) {
   double change = 0, agreement = 0;
-  for (Index g = 0; g < open_.count(); ++g) {
+  for (const Index g : moving_) {
     const IndexView members = open_.of(g);
     const Index first = open_.starts[g];
     double* dual = open_duals_.data() + first;
@@ -70,6 +76,7 @@ OverlapProx::Progress OverlapProx::sweep(View previous, Span residual) {
       const double step = std::exchange(residual[members[i]], room_[i]) - room_[i];
       dual[i] += step;
       change = std::max(change, std::abs(step));
+      is_moving_[members[i]] |= std::abs(step) > least_change;
       agreement += step * (dual[i] - previous[first + i]);
     }
   }
@@ -92,36 +99,51 @@ double OverlapProx::gap(View residual, Span x) {
   return total;
 }
 
-void OverlapProx::accelerate(View v, double momentum, Vector& previous, Span residual) {
-  for (Index e = 0; e < ssize(previous); ++e) {
-    const double now = open_duals_[e];
-    open_duals_[e] += momentum * (now - std::exchange(previous[e], now));
+void OverlapProx::accelerate(double momentum, Vector& previous, Span residual) {
+  for (const Index g : moving_) {
+    for (Index e = open_.starts[g]; e < open_.starts[g + 1]; ++e) {
+      const double step = momentum * (open_duals_[e] - std::exchange(previous[e], open_duals_[e]));
+      open_duals_[e] += step;
+      residual[open_.members[e]] -= step;
+    }
   }
-  subtract_duals(v, residual);
 }
 
 void OverlapProx::solve(View v, double step, double allowed_gap, Span x) {
   peel(v, step);
   Vector residual(v.size()), primal(v.size()), previous = open_duals_;
-  subtract_duals(v, residual);
   // A gap at rounding level still leaves half of the digits open, so exact solves go by the steps.
-  const double least_change = 1e-14 * std::min(max_magnitude(v), step * max_magnitude(groups_.weights)) + 2 * kEpsilon * max_magnitude(v);
+  const double least_change =
+      1e-14 * std::min(max_magnitude(v), step * max_magnitude(groups_.weights)) +
+      2 * kEpsilon * max_magnitude(v);
   // Momentum on whole sweeps has no proof, so it restarts whenever it points against the sweep.
   // A sweep makes the duals feasible again, whatever they were.
   double best_change = kInfinity;
   for (int count = 0, run = 0, best_count = 0;; ++count) {
     poll_interrupt();
-    const auto [change, agreement] = sweep(previous, residual);
+    const bool is_full = count % kSweepsPerFullSweep == 0;
+    if (is_full) {
+      moving_ = index_range(0, open_.count());
+      is_moving_.assign(v.size(), false);
+      subtract_duals(v, residual);
+    }
+    const auto [change, agreement] = sweep(previous, least_change, residual);
+    if (is_full) {
+      std::erase_if(moving_, [&](Index g) {
+        return std::ranges::none_of(open_.of(g), [&](Index j) { return is_moving_[j]; });
+      });
+    }
     if (change < 0.9 * best_change) {
       best_change = change;
       best_count = count;
     }
-    const bool is_last = change <= least_change || count > 2 * best_count + 100 || count == kMostSweeps;
+    const bool is_last =
+        (is_full && change <= least_change) || count > 2 * best_count + 100 || count == kMostSweeps;
     if (is_last || (allowed_gap > 0 && count % kSweepsPerCheck == 0)) {
       if (gap(residual, primal) <= allowed_gap || is_last) break;
     }
-    run = agreement < 0 ? 0 : run + 1;
-    accelerate(v, std::max(run - 1, 0) / (run + 2.0), previous, residual);
+    run = agreement < 0 || change <= least_change ? 0 : run + 1;
+    accelerate(std::max(run - 1, 0) / (run + 2.0), previous, residual);
   }
   for (Index e = 0; e < ssize(origins_); ++e) duals_[origins_[e]] = open_duals_[e] / step;
   copy(primal, x);

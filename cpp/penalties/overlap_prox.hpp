@@ -5,8 +5,8 @@
 
 namespace structsparse {
 
-/// The prox of Σ c_g‖w_g‖ over groups that overlap, by block ascent in its dual: x = v − Σ ξ_g, with
-/// each ξ_g in a ball of radius step·c_g.
+/// The prox of Σ c_g‖w_g‖ over groups that overlap, by block ascent in its dual: x = v − Σ ξ_g,
+/// with each ξ_g in a ball of radius step·c_g.
 ///
 /// The duals of one call are the start of the next. Entries must be of a moderate scale.
 class OverlapProx {
@@ -30,10 +30,10 @@ class OverlapProx {
     /// The steps' product with the way from `previous`.
     double agreement;
   };
-  Progress sweep(View previous, Span residual);
+  Progress sweep(View previous, double least_change, Span residual);
   /// The gap of the residual with its vanishing groups zeroed, which it writes to `x`.
   double gap(View residual, Span x);
-  void accelerate(View v, double momentum, Vector& previous, Span residual);
+  void accelerate(double momentum, Vector& previous, Span residual);
   void subtract_duals(View v, Span residual) const;
 
   const Groups& groups_;
@@ -44,6 +44,8 @@ class OverlapProx {
   Groups open_;
   Indices origins_;  // of its members, among those of `groups_`
   Vector open_duals_;
+  Indices moving_;
+  Mask is_moving_;  // of the variables
   Mask vanishes_;
   Mask is_settled_;
 };

@@ -26,7 +26,8 @@ double OverlappingGroup::value(View w) const {
   const double unit = unit_scale(max_magnitude(w));
   double total = 0;
   Vector room;
-  for (Index g = 0; g < groups_.count(); ++g) total += groups_.weights[g] * norm_of(g).value(groups_.gather(g, w, unit, room));
+  for (Index g = 0; g < groups_.count(); ++g)
+    total += groups_.weights[g] * norm_of(g).value(groups_.gather(g, w, unit, room));
   return total / unit;
 }
 
@@ -36,7 +37,8 @@ void OverlappingGroup::prox(View v, double step, Span x) const {
   if (step * unit > 1e-100) {
     std::optional<OverlapProx> fresh;
     OverlapProx& solver = last_prox_ ? *last_prox_ : fresh.emplace(groups_, kind_);
-    solver.solve(scaled, std::min(step * unit, 1e100), kInexactness * last_change_ * square(unit), scaled);
+    solver.solve(scaled, std::min(step * unit, 1e100), kInexactness * last_change_ * square(unit),
+                 scaled);
   }
   groups_.prox_outside(v, x);
   for (Index j = 0; j < size(); ++j) {
@@ -48,21 +50,24 @@ void OverlappingGroup::prox(View v, double step, Span x) const {
   last_output_.assign(x.begin(), x.end());
 }
 
-/// Dinkelbach's method: uᵀx/Ω(x) is a lower bound for any x, and the prox at one bound gives a better.
+/// Dinkelbach's method: uᵀx/Ω(x) is a lower bound for any x, and the prox at one bound gives a
+/// better.
 double OverlappingGroup::dual_norm(View u) const {
   const double unit = unit_scale(max_magnitude(u));
   const Vector scaled = penalized_part(u, unit);
   Vector x = scaled;
   OverlapProx solver(groups_, kind_);
-  double bound = 0;
-  for (int round = 0; round < 100 && count_nonzero(x) > 0; ++round) {
+  double bound = 0, carried = 1e-3;
+  for (int round = 0; round < 300 && count_nonzero(x) > 0; ++round) {
     const double next = dot(scaled, x) / value(x);
-    const bool has_settled = !(next > bound * (1 + 1e-13));
+    const bool has_settled = !(next > bound * (1 + 1e-13)) || round % 60 == 59;
     bound = std::max(bound, next);
-    if (has_settled) break;
+    if (has_settled) carried *= kind_ == NormKind::l2 ? 20 : 1e-3;
+    if (carried > 1 || carried < 1e-10) break;
     // Near the answer the prox of u alone shrinks to nothing and converges slowly. A little of the
-    // last x keeps it at a fixed size, and changes no fixed point.
-    scale(1e-3 * unit_scale(max_magnitude(x)), x);
+    // last x keeps it at a fixed size, and changes no fixed point. For ℓ2, more of it then sharpens
+    // x; for ℓ∞, less of it crosses the nearly flat faces.
+    scale(carried * unit_scale(max_magnitude(x)), x);
     add(1, scaled, x);
     solver.solve(x, bound, 0, x);
   }
@@ -73,24 +78,36 @@ PenaltyPointer OverlappingGroup::restrict_to(IndexView variables) const {
   return std::make_shared<OverlappingGroup>(groups_.restrict_to(variables), kind_, true);
 }
 
-/// At an optimum the prox of any multiple of w, plus u/alpha, is that multiple, and its duals are the
-/// parts. A larger multiple settles the small groups sooner but leaves fewer digits.
+/// At an optimum the prox of any multiple of w, plus u/alpha, is that multiple, and its duals are
+/// the parts. A larger multiple settles the small groups sooner but leaves fewer digits, and for ℓ∞
+/// it magnifies the error in ties.
 OverlappingGroup::Decomposition OverlappingGroup::decompose(View u, double alpha, View w) const {
   Vector v = penalized_part(u, 1 / alpha);
   Vector base = penalized_part(w, 1);
-  scale(4 * unit_scale(max_magnitude(base)) * max_magnitude(v), base);
+  const double pull = max_magnitude(v);
+  scale((kind_ == NormKind::l2 ? 1e4 : 4) * unit_scale(max_magnitude(base)) * pull, base);
   add(1, base, v);
   OverlapProx solver(groups_, kind_);
-  solver.solve(v, 1, 0, v);
-  add(-1, base, v);
-  return {Vector(solver.duals().begin(), solver.duals().end()), std::move(v)};
+  // A gap of g leaves an error of √(2g). The rest matters to one digit, however small it is.
+  Vector rest(v.size());
+  for (double error = 0.1 * pull;;) {
+    const bool is_exact = square(error) <= 1e-13 * pull * max_magnitude(v);
+    solver.solve(v, 1, is_exact ? 0 : square(error) / 2, rest);
+    add(-1, base, rest);
+    const double size = euclidean_norm(rest);
+    if (is_exact || error <= size / 2) break;
+    error = std::clamp(size / 4, error / 100, error / 2);
+  }
+  return {Vector(solver.duals().begin(), solver.duals().end()), std::move(rest)};
 }
 
 /// Any split of u among the groups bounds its dual norm, however roughly it was found.
 Conjugate OverlappingGroup::conjugate(View u, double alpha, View w) const {
   if (!(max_magnitude(u) < 1e100 * alpha)) return {};
   // As an iteration converges, the duals of its proxes become the parts.
-  Vector parts = last_output_.empty() ? decompose(u, alpha, w).parts : Vector(last_prox_->duals().begin(), last_prox_->duals().end());
+  Vector parts = last_output_.empty()
+                     ? decompose(u, alpha, w).parts
+                     : Vector(last_prox_->duals().begin(), last_prox_->duals().end());
   Vector missing = penalized_part(u, 1 / alpha), shares(u.size(), 0.0);
   for (Index e = 0; e < ssize(parts); ++e) {
     missing[groups_.members[e]] -= parts[e];
@@ -98,7 +115,8 @@ Conjugate OverlappingGroup::conjugate(View u, double alpha, View w) const {
   }
   for (Index e = 0; e < ssize(parts); ++e) {
     const Index j = groups_.members[e];
-    parts[e] += missing[j] * (groups_.member_weights.empty() ? 1 : groups_.member_weights[e]) / shares[j];
+    parts[e] +=
+        missing[j] * (groups_.member_weights.empty() ? 1 : groups_.member_weights[e]) / shares[j];
   }
   double largest = 1;
   for (Index g = 0; g < groups_.count(); ++g) {
@@ -111,7 +129,8 @@ Conjugate OverlappingGroup::conjugate(View u, double alpha, View w) const {
 void OverlappingGroup::score(View u, double alpha, View w, Span scores) const {
   alpha = std::max({alpha, 1e-100 * max_magnitude(u), 1e-150});
   const auto [parts, rest] = decompose(u, alpha, w);
-  // A variable that is held at zero is as near to entering as the slackest of its groups is to full.
+  // A variable that is held at zero is as near to entering as the slackest of its groups is to
+  // full.
   for (Index j = 0; j < size(); ++j) scores[j] = role(j) == Role::penalized;
   for (Index g = 0; g < groups_.count(); ++g) {
     const View own = View(parts).subspan(groups_.starts[g], groups_.size_of(g));

@@ -9,8 +9,8 @@ namespace structsparse {
 /// Σ c_g‖d_g∘w_g‖ over groups that may overlap. Weights are positive.
 class OverlappingGroup final : public Penalty {
  public:
-  /// With `remembers`, the penalty serves one iteration on one thread: each prox starts from the last,
-  /// and is only as exact as the progress between them calls for.
+  /// With `remembers`, the penalty serves one iteration on one thread: each prox starts from the
+  /// last, and is only as exact as the progress between them calls for.
   OverlappingGroup(Groups groups, NormKind kind, bool remembers = false);
   OverlappingGroup(const OverlappingGroup&) = delete;
 
@@ -20,6 +20,11 @@ class OverlappingGroup final : public Penalty {
   double value(View w) const override;
   void prox(View v, double step, Span x) const override;
   double dual_norm(View u) const override;
+  /// At the dual norm itself the ℓ2 groups are all just full, and their split cannot be found
+  /// quickly.
+  double alpha_max(View u) const override {
+    return dual_norm(u) * (kind_ == NormKind::l2 ? 1.001 : 1);
+  }
   /// The result remembers.
   PenaltyPointer restrict_to(IndexView variables) const override;
   Conjugate conjugate(View u, double alpha, View w) const override;

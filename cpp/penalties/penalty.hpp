@@ -92,6 +92,10 @@ class Penalty {
   /// Ω as a function of the listed variables, in that order, with the others at 0.
   virtual std::shared_ptr<const Penalty> restrict_to(IndexView variables) const = 0;
 
+  /// For degree 1: the least alpha, or nearly, at which w = 0 can be proved optimal for this
+  /// gradient.
+  virtual double alpha_max(View u) const { return dual_norm(u); }
+
   /// Ignores the free variables. `u` is near a subgradient of alpha·Ω at `w`, which may help.
   virtual Conjugate conjugate(View u, double alpha, View w) const;
 

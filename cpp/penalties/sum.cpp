@@ -106,6 +106,13 @@ PenaltyPointer Sum::restrict_to(IndexView variables) const {
   return std::make_shared<Sum>(std::move(parts));
 }
 
+double Sum::alpha_max(View u) const {
+  double largest = 0;
+  for (const auto& [penalty, variables] : parts_)
+    largest = std::max(largest, penalty->alpha_max(take(u, variables)));
+  return largest;
+}
+
 Conjugate Sum::conjugate(View u, double alpha, View w) const {
   Conjugate total{1, 0};
   for (const auto& [penalty, variables] : parts_) {

@@ -26,6 +26,7 @@ class Sum final : public Penalty {
   void prox(View v, double step, Span x) const override;
   double dual_norm(View u) const override;
   PenaltyPointer restrict_to(IndexView variables) const override;
+  double alpha_max(View u) const override;
   Conjugate conjugate(View u, double alpha, View w) const override;
   void score(View u, double alpha, View w, Span scores) const override;
   std::unique_ptr<Sweeper> make_sweeper() const override;

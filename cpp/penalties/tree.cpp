@@ -20,17 +20,23 @@ Tree::Tree(Forest forest, NormKind kind, bool nonnegative)
   for (Index i = 0; i < forest_.size(); ++i) {
     const Role above = forest_.parents[i] < 0 ? Role::free : roles_[forest_.parents[i]];
     const double weight = forest_.weights[i];
-    roles_[i] = weight == kInfinity ? Role::excluded : weight > 0 && above == Role::free ? Role::penalized : above;
+    roles_[i] = weight == kInfinity                 ? Role::excluded
+                : weight > 0 && above == Role::free ? Role::penalized
+                                                    : above;
   }
 }
 
 Vector Tree::norms(View w) const {
   const double unit = unit_scale(max_magnitude(w));
   const bool is_l2 = kind_ == NormKind::l2;
-  const auto absorb = [is_l2](double& total, double part) { total = is_l2 ? total + part : std::max(total, part); };
+  const auto absorb = [is_l2](double& total, double part) {
+    total = is_l2 ? total + part : std::max(total, part);
+  };
   Vector totals(forest_.size(), 0.0);
-  for (Index j = 0; j < size(); ++j) absorb(totals[forest_.owners[j]], is_l2 ? square(unit * w[j]) : std::abs(w[j]));
-  for (Index i = forest_.size() - 1; i >= forest_.roots(); --i) absorb(totals[forest_.parents[i]], totals[i]);
+  for (Index j = 0; j < size(); ++j)
+    absorb(totals[forest_.owners[j]], is_l2 ? square(unit * w[j]) : std::abs(w[j]));
+  for (Index i = forest_.size() - 1; i >= forest_.roots(); --i)
+    absorb(totals[forest_.parents[i]], totals[i]);
   if (is_l2) {
     for (double& total : totals) total = std::sqrt(total) * (1 / unit);
   }
@@ -47,12 +53,13 @@ double Tree::value(View w) const {
   if (nonnegative_ && std::ranges::any_of(w, [](double x) { return x < 0; })) return kInfinity;
   const Vector sizes = norms(w);
   double total = 0;
-  for (Index i = 0; i < forest_.size(); ++i) total += sizes[i] > 0 ? forest_.weights[i] * sizes[i] : 0;
+  for (Index i = 0; i < forest_.size(); ++i)
+    total += sizes[i] > 0 ? forest_.weights[i] * sizes[i] : 0;
   return total;
 }
 
-/// Shrinking each subtree in turn, from the leaves up, is exact. One pass up finds the factors, and one
-/// down multiplies them. The nodes of a level are independent.
+/// Shrinking each subtree in turn, from the leaves up, is exact. One pass up finds the factors, and
+/// one down multiplies them. The nodes of a level are independent.
 void Tree::prox_l2(View v, double step, double unit, Span x) const {
   thread_local Vector room;
   room.resize(2 * forest_.size());
@@ -62,23 +69,27 @@ void Tree::prox_l2(View v, double step, double unit, Span x) const {
   const double floor = nonnegative_ ? 0 : -kInfinity;
   if (!only) {
     std::fill_n(squares, forest_.size(), 0.0);
-    for (Index j = 0; j < size(); ++j) squares[forest_.owners[j]] += square(unit * std::max(v[j], floor));
+    for (Index j = 0; j < size(); ++j)
+      squares[forest_.owners[j]] += square(unit * std::max(v[j], floor));
   }
   const auto for_level = [&](Index level, auto visit) {
     const Index start = forest_.levels[level];
-    parallel_ranges(forest_.levels[level + 1] - start, kNodeCost, [&](Index first, Index last) { visit(start + first, start + last); });
+    parallel_ranges(forest_.levels[level + 1] - start, kNodeCost,
+                    [&](Index first, Index last) { visit(start + first, start + last); });
   };
   const Index depth = ssize(forest_.levels) - 1;
   for (Index level = depth - 1; level >= 0; --level) {
     for_level(level, [&, unit, floor](Index first, Index last) {
-      for (Index i = first; only && i < last; ++i) squares[i] = square(unit * std::max(v[only[i]], floor));
+      for (Index i = first; only && i < last; ++i)
+        squares[i] = square(unit * std::max(v[only[i]], floor));
       for (Index i = first; level + 1 < depth && i < last; ++i) {
         double total = squares[i];
 #pragma GCC unroll 1
         for (Index child = children[i]; child < children[i + 1]; ++child) total += squares[child];
         squares[i] = total;
       }
-      simd::kernels().shrink_lengths(squares + first, &forest_.weights[first], step, last - first, factors + first);
+      simd::kernels().shrink_lengths(squares + first, &forest_.weights[first], step, last - first,
+                                     factors + first);
     });
   }
   for (Index level = 0; level < depth; ++level) {
@@ -89,7 +100,8 @@ void Tree::prox_l2(View v, double step, double unit, Span x) const {
       }
     });
   }
-  for (Index j = 0; !only && j < size(); ++j) x[j] = factors[forest_.owners[j]] * std::max(v[j], floor) + 0.0;
+  for (Index j = 0; !only && j < size(); ++j)
+    x[j] = factors[forest_.owners[j]] * std::max(v[j], floor) + 0.0;
 }
 
 /// Each node clips its subtree at a level, and a variable ends at the lowest level above it.
@@ -109,16 +121,19 @@ void Tree::prox_linf(View v, double step, double unit, Span x) const {
   }
   for (Index level = ssize(forest_.levels) - 2; level >= 0; --level) {
     const Index start = forest_.levels[level];
-    parallel_ranges(forest_.levels[level + 1] - start, 10 * kNodeCost, [&](Index first, Index last) {
-      for (Index i = start + first; i < start + last; ++i) {
-        for (Index child = forest_.first_children[i]; child < forest_.first_children[i + 1]; ++child) {
-          tops[i] = heaps.merge(tops[i], tops[child]);
-        }
-        levels[i] = heaps.clip(tops[i], step * forest_.weights[i]);
-      }
-    });
+    parallel_ranges(forest_.levels[level + 1] - start, 10 * kNodeCost,
+                    [&](Index first, Index last) {
+                      for (Index i = start + first; i < start + last; ++i) {
+                        for (Index child = forest_.first_children[i];
+                             child < forest_.first_children[i + 1]; ++child) {
+                          tops[i] = heaps.merge(tops[i], tops[child]);
+                        }
+                        levels[i] = heaps.clip(tops[i], step * forest_.weights[i]);
+                      }
+                    });
   }
-  for (Index i = forest_.roots(); i < forest_.size(); ++i) levels[i] = std::min(levels[i], levels[forest_.parents[i]]);
+  for (Index i = forest_.roots(); i < forest_.size(); ++i)
+    levels[i] = std::min(levels[i], levels[forest_.parents[i]]);
   const double inverse = 1 / unit;
   for (Index j = 0; j < size(); ++j) {
     x[j] = std::copysign(std::min(pull(v[j]), levels[forest_.owners[j]] * inverse), v[j]) + 0.0;
@@ -141,8 +156,8 @@ Vector Tree::own_pulls(View u, double unit) const {
   return pulls;
 }
 
-/// The least step at which the prox is zero. What the prox leaves at the top of each penalised subtree
-/// is convex in the step, so Newton's method rises to it.
+/// The least step at which the prox is zero. What the prox leaves at the top of each penalised
+/// subtree is convex in the step, so Newton's method rises to it.
 double Tree::dual_norm_above(View u, double floor) const {
   const double unit = unit_scale(max_magnitude(u));
   const bool is_l2 = kind_ == NormKind::l2;
@@ -155,7 +170,8 @@ double Tree::dual_norm_above(View u, double floor) const {
     double rise = 0;
     for (Index i = forest_.size() - 1; i >= 0; --i) {
       if (totals[i] == 0) continue;
-      const double length = is_l2 ? std::sqrt(totals[i]) : totals[i], rest = length - step * forest_.weights[i];
+      const double length = is_l2 ? std::sqrt(totals[i]) : totals[i],
+                   rest = length - step * forest_.weights[i];
       if (rest <= 0) continue;
       const double rate = (is_l2 ? rates[i] / length : rates[i]) + forest_.weights[i];
       const Index parent = forest_.parents[i];
@@ -188,11 +204,12 @@ PenaltyPointer Tree::restrict_to(IndexView variables) const {
   const Indices numbers = places_in(kept, forest_.size());
   Indices parents = take(forest_.parents, kept);
   for (Index& parent : parents) parent = parent < 0 ? -1 : numbers[parent];
-  return std::make_shared<Tree>(Forest(parents, take(forest_.weights, kept), take(numbers, owners)), kind_, nonnegative_);
+  return std::make_shared<Tree>(Forest(parents, take(forest_.weights, kept), take(numbers, owners)),
+                                kind_, nonnegative_);
 }
 
-/// A subtree that is not zero puts no price on its zeros. Within one that is, a variable survives the
-/// prox if every node above it receives more than its threshold.
+/// A subtree that is not zero puts no price on its zeros. Within one that is, a variable survives
+/// the prox if every node above it receives more than its threshold.
 void Tree::score(View u, double alpha, View w, Span scores) const {
   constexpr double kCertain = 1e3;
   const bool is_l2 = kind_ == NormKind::l2;
@@ -200,17 +217,21 @@ void Tree::score(View u, double alpha, View w, Span scores) const {
   Vector totals = own_pulls(u, 1), ratios(totals.size(), kCertain);
   for (Index i = forest_.size() - 1; i >= 0; --i) {
     if (sizes[i] > 0 || roles_[i] != Role::penalized) continue;
-    const double length = is_l2 ? std::sqrt(totals[i]) : totals[i], threshold = alpha * forest_.weights[i];
+    const double length = is_l2 ? std::sqrt(totals[i]) : totals[i],
+                 threshold = alpha * forest_.weights[i];
     if (threshold > 0) ratios[i] = length / threshold;
     const double rest = std::max(length - threshold, 0.0);
     if (forest_.parents[i] >= 0) totals[forest_.parents[i]] += is_l2 ? square(rest) : rest;
   }
-  for (Index i = forest_.roots(); i < forest_.size(); ++i) ratios[i] = std::min(ratios[i], ratios[forest_.parents[i]]);
+  for (Index i = forest_.roots(); i < forest_.size(); ++i)
+    ratios[i] = std::min(ratios[i], ratios[forest_.parents[i]]);
   for (Index j = 0; j < size(); ++j) {
     scores[j] = role(j) == Role::penalized && pull(u[j]) > 0 ? ratios[forest_.owners[j]] : 0;
   }
 }
 
-void Tree::confine(View w, Span guess) const { nonnegative_ ? Penalty::confine(w, guess) : keep_zeros(w, guess); }
+void Tree::confine(View w, Span guess) const {
+  nonnegative_ ? Penalty::confine(w, guess) : keep_zeros(w, guess);
+}
 
 }  // namespace structsparse

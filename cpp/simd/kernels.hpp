@@ -84,7 +84,8 @@ struct Kernels {
 
   /// Shrinks lengths, given as squares, by step·weights: the squares become those of what is left,
   /// and `factors` get the share that is left.
-  void (*shrink_lengths)(double* squares, const double* weights, double step, Index n, double* factors);
+  void (*shrink_lengths)(double* squares, const double* weights, double step, Index n,
+                         double* factors);
 
   /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
   void (*exp)(const double* x, Index n, double* out);

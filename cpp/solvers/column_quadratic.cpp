@@ -48,15 +48,18 @@ bool ColumnQuadratic::take_as_block(IndexView variables) {
 void ColumnQuadratic::descents_of(IndexView variables, Span out) {
   if (!take_as_block(variables)) return Quadratic::descents_of(variables, out);
   set_.columns().dots(block_slots_, residual_, out);
-  for (Index i = 0; i < ssize(variables) && !linked_.empty(); ++i) out[i] += hessian_.link(variables[i])[0] * linked_[0];
+  for (Index i = 0; i < ssize(variables) && !linked_.empty(); ++i)
+    out[i] += hessian_.link(variables[i])[0] * linked_[0];
 }
 
 void ColumnQuadratic::move_all(IndexView variables, View steps) {
   if (!take_as_block(variables)) return Quadratic::move_all(variables, steps);
   block_product_.assign(residual_.size(), 0.0);
   set_.columns().combine(block_slots_, steps, block_product_);
-  simd::kernels().weighted_add(-1, block_product_.data(), hessian_.curvature().values().data(), residual_.data(), ssize(residual_));
-  for (Index i = 0; i < ssize(variables) && !linked_.empty(); ++i) linked_[0] += steps[i] * hessian_.link(variables[i])[0];
+  simd::kernels().weighted_add(-1, block_product_.data(), hessian_.curvature().values().data(),
+                               residual_.data(), ssize(residual_));
+  for (Index i = 0; i < ssize(variables) && !linked_.empty(); ++i)
+    linked_[0] += steps[i] * hessian_.link(variables[i])[0];
 }
 
 void ColumnQuadratic::settle() {

@@ -32,7 +32,8 @@ class ColumnQuadratic final : public Quadratic {
  private:
   Span residual_of(Index output);
   void settle();
-  /// Whether reading the columns together repays a pass over all the rows. If so, lists their slots.
+  /// Whether reading the columns together repays a pass over all the rows. If so, lists their
+  /// slots.
   bool take_as_block(IndexView variables);
 
   const Hessian& hessian_;

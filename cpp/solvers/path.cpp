@@ -91,7 +91,7 @@ double PathSolver::reference_alpha() {
   if (null_objective_ <= kRoundingFloor * size) return 0;
   const Penalty& penalty = *problem_.penalty;
   Vector direction = start(1).correlations;
-  if (penalty.degree() == 1) return penalty.dual_norm(direction);
+  if (penalty.degree() == 1) return penalty.alpha_max(direction);
 
   // Under a very strong penalty, the solution lies along the prox of the gradient.
   for (const Index variable : problem_.free_variables(1)) direction[variable] = 0;

@@ -1,7 +1,7 @@
 #include "solvers/restricted_solver.hpp"
 
-#include "base/interrupt.hpp"
 #include "base/anderson.hpp"
+#include "base/interrupt.hpp"
 
 namespace structsparse {
 namespace {

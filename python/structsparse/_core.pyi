@@ -106,7 +106,15 @@ class HeldOut:
     def losses(self, points: Sequence[Point], /) -> list[float]: ...
 
 class Groups:
-    def __init__(self, starts: Integers, members: Integers, weights: Floats, member_weights: Floats, is_free: NDArray[Any], /) -> None: ...
+    def __init__(
+        self,
+        starts: Integers,
+        members: Integers,
+        weights: Floats,
+        member_weights: Floats,
+        is_free: NDArray[Any],
+        /,
+    ) -> None: ...
 
 class Group(Penalty):
     def __init__(self, groups: Groups, is_linf: bool, l1_ratio: float, /) -> None: ...
@@ -122,5 +130,13 @@ class LatentGroup:
     def decompose(self, w: Floats, /) -> Floats: ...
 
 class Tree(Penalty):
-    def __init__(self, parents: Integers, weights: Floats, owners: Integers, is_linf: bool, nonnegative: bool, /) -> None: ...
+    def __init__(
+        self,
+        parents: Integers,
+        weights: Floats,
+        owners: Integers,
+        is_linf: bool,
+        nonnegative: bool,
+        /,
+    ) -> None: ...
     def subtree_norms(self, w: Floats, /) -> Floats: ...

@@ -64,7 +64,9 @@ def _check_repeated_names(labels: NDArray[Any], estimator: Any, fitting: bool) -
         return
     if fitting:
         estimator.n_features_in_, estimator.feature_names_in_ = len(labels), labels
-    elif len(labels) != estimator.n_features_in_ or not np.array_equal(labels, getattr(estimator, "feature_names_in_", labels)):
+    elif len(labels) != estimator.n_features_in_ or not np.array_equal(
+        labels, getattr(estimator, "feature_names_in_", labels)
+    ):
         raise ValueError("The columns of X must have the names, in the order, that they had in fit")
 
 

@@ -48,7 +48,9 @@ class _FeatureMap:
             raise ValueError(f"The kernel {name!r} is not symmetric and positive semi-definite")
         kept = values > LEAST_EIGENVALUE * size
         variance = gram.diagonal().mean() - gram.mean()
-        if variance <= LEAST_EIGENVALUE * size / len(rows):  # a constant kernel has nothing to offer
+        if variance <= LEAST_EIGENVALUE * size / len(
+            rows
+        ):  # a constant kernel has nothing to offer
             return cls(kernel, rows, np.zeros((len(rows), 1)))
         return cls(kernel, rows, vectors[:, kept] / np.sqrt(values[kept] * variance))
 
@@ -79,8 +81,12 @@ class _MultipleKernel(BaseEstimator):
         model = copy.copy(self)
         X, y = validate_data(model, X, y, dtype=np.float64, copy=True)
         if len(X) > MAX_SAMPLES:
-            raise ValueError(f"X has {len(X):,} rows, beyond the limit of {MAX_SAMPLES:,} for kernels")
-        model.feature_maps_ = {name: _FeatureMap.fit(name, kernel, X) for name, kernel in self._named_kernels().items()}
+            raise ValueError(
+                f"X has {len(X):,} rows, beyond the limit of {MAX_SAMPLES:,} for kernels"
+            )
+        model.feature_maps_ = {
+            name: _FeatureMap.fit(name, kernel, X) for name, kernel in self._named_kernels().items()
+        }
         widths = [each.projection.shape[1] for each in model.feature_maps_.values()]
         blocks = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
         penalty = Group(blocks, weights=np.ones(len(blocks)), across_targets=True)
@@ -100,7 +106,11 @@ class _MultipleKernel(BaseEstimator):
         return self._apply("predict", X)
 
     def _named_kernels(self) -> dict[Hashable, Kernel]:
-        if isinstance(self.kernels, str) or not hasattr(self.kernels, "__len__") or not len(self.kernels):
+        if (
+            isinstance(self.kernels, str)
+            or not hasattr(self.kernels, "__len__")
+            or not len(self.kernels)
+        ):
             raise ValueError(f"kernels must be a non-empty list or dict, not {self.kernels!r}")
         if isinstance(self.kernels, Mapping):
             return dict(self.kernels)

@@ -45,14 +45,23 @@ def _groups(penalty, size):
 
 def _sum_of_norms(w, pairs, norm, member_weights=None):
     order = "inf" if norm == "linf" else 2
-    scaled = [cp.multiply(1 if member_weights is None else member_weights[i], w[group]) for i, (group, _) in enumerate(pairs)]
-    value = sum(weight * cp.norm(part, order) for part, (_, weight) in zip(scaled, pairs, strict=True) if weight < np.inf)
+    scaled = [
+        cp.multiply(1 if member_weights is None else member_weights[i], w[group])
+        for i, (group, _) in enumerate(pairs)
+    ]
+    value = sum(
+        weight * cp.norm(part, order)
+        for part, (_, weight) in zip(scaled, pairs, strict=True)
+        if weight < np.inf
+    )
     return value, [w[group] == 0 for group, weight in pairs if weight == np.inf]
 
 
 def _group(penalty, w):
     pairs, left = _groups(penalty, w.size)
-    value, constraints = _sum_of_norms(w, pairs, penalty.norm, getattr(penalty, "member_weights", None))
+    value, constraints = _sum_of_norms(
+        w, pairs, penalty.norm, getattr(penalty, "member_weights", None)
+    )
     if penalty.ungrouped == "drop" and left.size:
         constraints.append(w[left] == 0)
     ratio = getattr(penalty, "l1_ratio", 0)
@@ -103,14 +112,14 @@ def pointwise_loss(loss, y, eta, delta):
     return cp.log_sum_exp(eta, axis=1) - cp.sum(cp.multiply(indicators, eta), axis=1)
 
 
-def minimize(objective, constraints, accuracy=1e-9):
+def minimize(objective, constraints):
     problem = cp.Problem(cp.Minimize(objective), constraints)
-    problem.solve(cp.CLARABEL, tol_gap_abs=accuracy, tol_gap_rel=accuracy, tol_feas=accuracy)
+    problem.solve(cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
     assert problem.status in ("optimal", "optimal_inaccurate")
     return problem.value
 
 
-def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0.0, delta=1.0, accuracy=1e-9):
+def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0.0, delta=1.0):
     outputs = int(y.max()) + 1 if loss == "multinomial" else 1
     w = cp.Variable((outputs, X.shape[1]))
     eta = X @ w.T
@@ -120,4 +129,4 @@ def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0
     forms = [penalty_form(penalty, w[output]) for output in range(outputs)]
     fit = weights / weights.sum() @ pointwise_loss(loss, y, eta, delta)
     constraints = [constraint for _, own in forms for constraint in own]
-    return minimize(fit + alpha * sum(value for value, _ in forms), constraints, accuracy)
+    return minimize(fit + alpha * sum(value for value, _ in forms), constraints)

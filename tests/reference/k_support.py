@@ -12,8 +12,9 @@ def shares(v, k, c=0.0):
     points = np.concatenate([c / positive, (1 + c) / positive])
     order = np.argsort(points)
     points = points[order]
-    slopes = np.cumsum(np.concatenate([positive, -positive])[order])
-    totals = np.concatenate([[0], np.cumsum(slopes[:-1] * np.diff(points))])
+    # Summed from the far end, where the slopes are tiny and the steps between points huge.
+    slopes = np.cumsum(np.concatenate([-positive, positive])[order][::-1])[::-1]
+    totals = np.concatenate([[0], np.cumsum(slopes[1:] * np.diff(points))])
     return np.clip(np.interp(k, totals, points) * size - c, 0, 1)
 
 

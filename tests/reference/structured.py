@@ -58,4 +58,7 @@ def prox_latent(v, groups, step, accuracy=1e-8):
 
 def sum_of_norms(w, groups, weights, norm="l2"):
     order = 2 if norm == "l2" else np.inf
-    return sum(weight * np.linalg.norm(w[group], order) for group, weight in zip(groups, weights, strict=True))
+    return sum(
+        weight * np.linalg.norm(w[group], order)
+        for group, weight in zip(groups, weights, strict=True)
+    )

@@ -24,7 +24,9 @@ def _check_size(count: int, what: str) -> None:
 def balanced_tree(branching: Sequence[int]) -> Integers:
     """`parents` for `Tree`, numbered level by level: a node at depth i has branching[i] children."""
     if np.ndim(branching) != 1:
-        raise TypeError(f"branching must list the children per node at each depth, not {branching!r}")
+        raise TypeError(
+            f"branching must list the children per node at each depth, not {branching!r}"
+        )
     counts = [integer("each of branching", count) for count in branching]
     widths = list(itertools.accumulate(counts, lambda a, b: a * b, initial=1))
     _check_size(sum(widths), "nodes")
@@ -83,7 +85,9 @@ def grid(shape: Sequence[int], supports: str = "rectangle") -> list[Integers]:
         for normal in itertools.product((-1, 0, 1), repeat=len(sides))
         if np.count_nonzero(normal) == 1 or (is_convex and any(normal))
     ]
-    _check_size(math.prod(sides) * sum(int(np.abs(normal) @ sides) for normal in normals) // 2, "members")
+    _check_size(
+        math.prod(sides) * sum(int(np.abs(normal) @ sides) for normal in normals) // 2, "members"
+    )
     cells = np.indices(sides).reshape(len(sides), -1)
     halves: dict[bytes, Integers] = {}
     for normal in normals:

@@ -24,9 +24,13 @@ def read_gmt(path: str | PathLike[str]) -> dict[str, list[str]]:
             continue
         name, members = cells[0], list(dict.fromkeys(filter(None, cells[2:])))
         if not name or not members:
-            raise ValueError(f"{where}: expected a name, a description and members, separated by tabs")
+            raise ValueError(
+                f"{where}: expected a name, a description and members, separated by tabs"
+            )
         if set(sets.setdefault(name, members)) != set(members):
-            raise ValueError(f"{where}: {name!r} already names a different set, on line {first_lines[name]}")
+            raise ValueError(
+                f"{where}: {name!r} already names a different set, on line {first_lines[name]}"
+            )
         first_lines.setdefault(name, number)
     if not sets:
         raise ValueError(f"{path} holds no gene sets")
@@ -37,4 +41,7 @@ def _split(line: str, where: str) -> list[str]:
     if "\0" in line:
         raise ValueError(f"{where}: this is not UTF-8 text: save it as UTF-8")
     # One cell at a time, so that a stray quote in a description cannot swallow the members.
-    return [next(csv.reader([cell], delimiter="\t"))[0] if cell.startswith('"') else cell for cell in line.rstrip("\n").split("\t")]
+    return [
+        next(csv.reader([cell], delimiter="\t"))[0] if cell.startswith('"') else cell
+        for cell in line.rstrip("\n").split("\t")
+    ]

@@ -110,7 +110,9 @@ def coefficients(point: _core.Point, problem: Problem, binding: Binding) -> Floa
     values = variables(point, problem, binding)
     if not binding.features.size:
         return values
-    return np.array([np.bincount(binding.features, row, problem.layout.n_features) for row in values])
+    return np.array(
+        [np.bincount(binding.features, row, problem.layout.n_features) for row in values]
+    )
 
 
 def intercepts(point: _core.Point, problem: Problem) -> Floats:

@@ -6,4 +6,14 @@ from .grouped import Group, LatentGroup, OverlappingGroup
 from .k_support import KSupport
 from .tree import Tree
 
-__all__ = ["L1", "ElasticNet", "Group", "KSupport", "LatentGroup", "OverlappingGroup", "Penalty", "Tree", "elastic_net_norm"]
+__all__ = [
+    "L1",
+    "ElasticNet",
+    "Group",
+    "KSupport",
+    "LatentGroup",
+    "OverlappingGroup",
+    "Penalty",
+    "Tree",
+    "elastic_net_norm",
+]

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._checks import finite_numbers, flag, numbers, option, real
+from .._checks import finite_numbers, flag, numbers, real
 from .._typing import Floats, Integers
 from .base import Binding, GroupReport, Layout
 from .cached import CachedNorm
-from .norm_option import NormOption, is_linf
 from .membership import Membership, cover, resolve
+from .norm_option import NormOption, is_linf
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,16 @@ class _Grouped(CachedNorm):
         membership, free = cover(resolve(self.groups, layout), self.ungrouped, layout)
         is_free = np.zeros(layout.n_features, bool)
         is_free[free] = True
-        sizes = membership.sizes() * (layout.outputs if flag("across_targets", self.across_targets) else 1)
+        sizes = membership.sizes() * (
+            layout.outputs if flag("across_targets", self.across_targets) else 1
+        )
         default = np.ones(len(sizes)) if is_linf(self) else np.sqrt(sizes)
-        return _Structure(membership, membership.per_group(self.weights, default), is_free, self._member_weights(membership))
+        return _Structure(
+            membership,
+            membership.per_group(self.weights, default),
+            is_free,
+            self._member_weights(membership),
+        )
 
     def _member_weights(self, membership: Membership) -> Floats:
         return np.empty(0)
@@ -201,7 +208,9 @@ class OverlappingGroup(NormOption, _Grouped):
         for name, size in zip(membership.names, membership.sizes().tolist(), strict=True):
             parts.append(finite_numbers("member_weights", by_name.get(name, np.ones(size))))
             if parts[-1].shape != (size,) or parts[-1].min() <= 0:
-                raise ValueError(f"member_weights must give {size} positive numbers for the group {name!r}")
+                raise ValueError(
+                    f"member_weights must give {size} positive numbers for the group {name!r}"
+                )
         return np.concatenate(parts)
 
     def _on(self, structure: _Structure) -> _core.Penalty:

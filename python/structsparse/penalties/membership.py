@@ -41,7 +41,9 @@ class Membership:
             pairs = zip(self.names, default, strict=True)
             values = numbers("weights", [given.get(name, usual) for name, usual in pairs])
         elif self.is_named:
-            raise ValueError("weights for labelled or named groups must be a dict from name to weight")
+            raise ValueError(
+                "weights for labelled or named groups must be a dict from name to weight"
+            )
         else:
             listed, count = numbers("weights", weights), self.count_listed()
             if listed.shape != (count,):
@@ -58,7 +60,9 @@ class Membership:
 
 def resolve(groups: Any, layout: Layout) -> Membership:
     if isinstance(groups, str | bytes) or not hasattr(groups, "__len__"):
-        raise TypeError(f"groups must be labels, a list of groups or a dict of them, not {groups!r}")
+        raise TypeError(
+            f"groups must be labels, a list of groups or a dict of them, not {groups!r}"
+        )
     if len(groups) == 0:
         raise ValueError("groups is empty")
     if isinstance(groups, Mapping):
@@ -72,11 +76,17 @@ def resolve(groups: Any, layout: Layout) -> Membership:
 
 
 def _from_labels(labels: Any, layout: Layout) -> Membership:
-    if hasattr(labels, "keys") and layout.feature_names is not None and any(isinstance(key, str) for key in dict(labels)):
+    if (
+        hasattr(labels, "keys")
+        and layout.feature_names is not None
+        and any(isinstance(key, str) for key in dict(labels))
+    ):
         labels = [labels.get(name) for name in layout.feature_names]  # a Series indexed by name
     labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     if len(labels) != layout.n_features:
-        raise ValueError(f"groups has {len(labels)} labels, but there are {layout.n_features} features")
+        raise ValueError(
+            f"groups has {len(labels)} labels, but there are {layout.n_features} features"
+        )
     members = defaultdict(list)
     for column, label in enumerate(labels):
         if label is not None and str(label) not in ("nan", "<NA>") or isinstance(label, str):
@@ -95,7 +105,9 @@ def _from_lists(names: list[Any], lists: list[Any], is_named: bool, layout: Layo
     if any(isinstance(next(iter(members)), str) for members in lists):
         return _from_names(names, lists, is_named, layout)
     labels = layout.feature_names
-    if labels is not None and any(isinstance(label, Integral) and label != j for j, label in enumerate(labels)):
+    if labels is not None and any(
+        isinstance(label, Integral) and label != j for j, label in enumerate(labels)
+    ):
         raise ValueError(
             "groups holds integers, and so do the names of X's columns. To mean names, give the "
             "members as strings; to mean positions, pass X.to_numpy()."
@@ -132,7 +144,9 @@ def _from_names(names: list[Any], lists: list[Any], is_named: bool, layout: Layo
 def _from_positions(names: list[Any], lists: list[Any], is_named: bool, size: int) -> Membership:
     column = np.array([member for members in lists for member in members])
     if column.dtype.kind not in "iu" or column.ndim != 1:
-        raise TypeError(f"Group members must be integer positions or column names, not {column.dtype}")
+        raise TypeError(
+            f"Group members must be integer positions or column names, not {column.dtype}"
+        )
     group = np.repeat(np.arange(len(lists)), [len(members) for members in lists])
     for entry in np.flatnonzero((column < 0) | (column >= size))[:1]:
         raise ValueError(

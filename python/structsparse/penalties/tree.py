@@ -98,14 +98,20 @@ class Tree(NormOption, CachedNorm):
         nodes = np.arange(len(parents)) if self.nodes is None else _indices("nodes", self.nodes)
         if len(nodes) != size:
             raise ValueError(f"The tree has {len(nodes)} features, but the data have {size}")
-        weights = np.ones(len(parents)) if self.weights is None else numbers("weights", self.weights)
-        return _core.Tree(parents, weights, np.tile(nodes, copies), is_linf(self), flag("positive", self.positive))
+        weights = (
+            np.ones(len(parents)) if self.weights is None else numbers("weights", self.weights)
+        )
+        return _core.Tree(
+            parents, weights, np.tile(nodes, copies), is_linf(self), flag("positive", self.positive)
+        )
 
     def _bind(self, layout: Layout) -> Binding:
         whole = self._build(layout.n_features, layout.outputs)
         names = list(range(np.size(self.parents)) if self.names is None else self.names)
         if len(names) != np.size(self.parents):
-            raise ValueError(f"names must have one entry for each of the {np.size(self.parents)} nodes")
+            raise ValueError(
+                f"names must have one entry for each of the {np.size(self.parents)} nodes"
+            )
 
         def strengths(values: Floats) -> Floats:
             return whole.subtree_norms(values.ravel())
