@@ -6,8 +6,17 @@ from importlib.util import find_spec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from reference import k_support, separable
-from structsparse.penalties import L1, ElasticNet, KSupport
+from reference import k_support, separable, structured
+from structsparse import groups
+from structsparse.penalties import (
+    L1,
+    ElasticNet,
+    Group,
+    KSupport,
+    LatentGroup,
+    OverlappingGroup,
+    Tree,
+)
 from timing import best_time, header, row, run_sections, show
 
 rng = np.random.default_rng(0)
@@ -41,6 +50,40 @@ def against_numpy(data):
             np.testing.assert_allclose(ours(), plain(), atol=1e-6)
             times = best_time(ours), best_time(plain)
             row(name, f"{d:,}", *map(show, times), f"{times[1] / times[0]:.1f}×")
+
+
+def structured_against_numpy(data):
+    header("Prox of 500 vectors", "Ours", "NumPy", "Ratio")
+    parents = groups.balanced_tree([10, 2, 2, 2])
+    v = rng.standard_normal((500, len(parents)))
+    disjoint = np.array_split(np.arange(len(parents)), 15)
+    windows = [list(window) for window in groups.windows(len(parents), 6, 3)]
+    unit = np.ones(len(windows))
+    cases = {
+        "LatentGroup": (
+            LatentGroup(windows, unit),
+            partial(structured.prox_latent, v, windows, STEP),
+        )
+    }
+    for norm in "l2", "linf":
+        cases |= {
+            f"Group {norm}": (
+                Group(disjoint, norm, np.ones(15)),
+                partial(structured.prox_nested, v, disjoint, STEP, norm),
+            ),
+            f"Tree {norm}": (
+                Tree(parents, norm),
+                partial(structured.prox_nested, v, structured.subtrees(parents), STEP, norm),
+            ),
+            f"OverlappingGroup {norm}": (
+                OverlappingGroup(windows, norm, unit),
+                partial(structured.prox_overlapping, v, windows, STEP, norm),
+            ),
+        }
+    for name, (penalty, plain) in sorted(cases.items()):
+        np.testing.assert_allclose(penalty.prox(v, STEP), plain(), atol=1e-5)
+        times = best_time(partial(penalty.prox, v, STEP)), best_time(plain, 0, 1)
+        row(name, *map(show, times), f"{times[1] / times[0]:.1f}×")
 
 
 def k_support_prox(data):
@@ -82,4 +125,6 @@ def k_support_scaling(data):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(__doc__, [against_numpy, k_support_prox, k_support_scaling])
+        run_sections(
+            __doc__, [against_numpy, structured_against_numpy, k_support_prox, k_support_scaling]
+        )

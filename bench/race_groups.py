@@ -1,4 +1,4 @@
-"""Races the group and tree penalties against the peers, on one thread. See race.py for the set-up."""
+"""Races the group and tree penalties against the peers, on one thread. Set up as race.py."""
 
 from functools import partial
 from pathlib import Path

@@ -53,3 +53,13 @@ def test_manual(page, monkeypatch, tmp_path):
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_latent_recovery(run_example):
+    shares = re.findall(r"n = 100 +(\d+)%", run_example("latent_recovery.py", "--trials", "5"))
+    assert int(shares[0]) < int(shares[1])
+
+
+def test_overlap_supports(run_example, tmp_path):
+    run_example("overlap_supports.py")
+    assert (tmp_path / "overlap_supports.png").stat().st_size > 5000

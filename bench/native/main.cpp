@@ -10,7 +10,11 @@
 #include "base/parallel.hpp"
 #include "designs/dense_storage.hpp"
 #include "penalties/elastic_net.hpp"
+#include "penalties/group.hpp"
 #include "penalties/k_support.hpp"
+#include "penalties/latent_group.hpp"
+#include "penalties/overlapping_group.hpp"
+#include "penalties/tree.hpp"
 #include "solvers/path.hpp"
 
 using namespace structsparse;
@@ -59,12 +63,32 @@ struct NamedPenalty {
   PenaltyPointer penalty;
 };
 
-std::vector<NamedPenalty> penalties(Index) {
+/// Runs of ten variables that start `stride` apart.
+Groups windows(Index size, Index stride) {
+  Groups groups;
+  groups.roles.assign(size, Role::penalized);
+  for (Index first = 0; first + 10 <= size; first += stride) {
+    for (Index j = first; j < first + 10; ++j) groups.members.push_back(j);
+    groups.starts.push_back(ssize(groups.members));
+    groups.weights.push_back(1);
+  }
+  return groups;
+}
+
+Forest four_way_tree(Index size) {
+  Indices parents(size);
+  for (Index i = 0; i < size; ++i) parents[i] = (i + 3) / 4 - 1;
+  return Forest(parents, Vector(size, 1.0), index_range(0, size));
+}
+
+std::vector<NamedPenalty> penalties(Index size) {
   return {
       {"lasso", std::make_shared<ElasticNet>(1, Vector(), false)},
       {"elastic net", std::make_shared<ElasticNet>(0.5, Vector(), false)},
       {"k-support, k=10", std::make_shared<KSupport>(10, true)},
       {"k-support, k=50, plain norm", std::make_shared<KSupport>(50, false)},
+      {"groups, l2", std::make_shared<Group>(windows(size, 10), NormKind::l2, 0)},
+      {"tree, l2", std::make_shared<Tree>(four_way_tree(size), NormKind::l2, false)},
   };
 }
 
@@ -74,10 +98,17 @@ void time_proxes(Index size) {
   auto all = penalties(size);
   all.push_back(
       {"k-support, k=10, search", std::make_shared<KSupport>(10, true, KSupport::Method::search)});
-  for (const NamedPenalty& each : all) {
-    measure("prox, d=" + std::to_string(size) + ", " + each.name,
-            [&] { each.penalty->prox(v, 0.5, x); });
-  }
+  all.push_back({"groups, linf", std::make_shared<Group>(windows(size, 10), NormKind::linf, 0)});
+  all.push_back({"tree, linf", std::make_shared<Tree>(four_way_tree(size), NormKind::linf, false)});
+  all.push_back(
+      {"overlap, l2", std::make_shared<OverlappingGroup>(windows(size, 5), NormKind::l2)});
+  all.push_back(
+      {"overlap, linf", std::make_shared<OverlappingGroup>(windows(size, 5), NormKind::linf)});
+  const std::string prefix = "prox, d=" + std::to_string(size) + ", ";
+  for (const NamedPenalty& each : all)
+    measure(prefix + each.name, [&] { each.penalty->prox(v, 0.5, x); });
+  const LatentGroup latent(windows(size, 5));
+  measure(prefix + "latent groups", [&] { latent.prox(v, 0.5, x); });
 }
 
 /// Paths of 50 alphas, on a Gaussian X with 20 true features.

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = 2 << 20;
+// 256 MB.
+constexpr Index kGenerousSize = 1 << 25;
 // Pointers handed to one kernel call.
 constexpr Index kColumnsPerCall = 64;
 
@@ -48,8 +50,9 @@ void Matrix::resize(Index rows, Index columns) {
     // An odd number of cache lines keeps a row's entries out of one another's cache sets.
     const Index stride =
         rows > stride_ || !data_ ? (grown(stride_, rows, 2) + 7) / 8 * 8 | 8 : stride_;
-    // Spare columns are never touched, so they are free. Spare rows are not.
-    const Index capacity = grown(capacity_, columns, stride == stride_ ? 6 : 2);
+    // Spare columns are never touched, so they are free until they exhaust what may be reserved.
+    const bool is_generous = stride == stride_ && stride * capacity_ < kGenerousSize;
+    const Index capacity = grown(capacity_, columns, is_generous ? 6 : 2);
     Buffer data = allocate(stride * capacity);
     if (data_) {
       const Block kept = all().block(0, 0, std::min(rows, rows_), std::min(columns, columns_));

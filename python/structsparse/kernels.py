@@ -60,7 +60,7 @@ class _FeatureMap:
 
 def _evaluate(kernel: Kernel, A: Floats, B: Floats) -> Floats:
     if isinstance(kernel, str):
-        # Named kernels see the columns as standardised on the training rows, so units do not matter.
+        # Named kernels see the columns standardised on the training rows, so units do not matter.
         center, spread = B.mean(axis=0), np.where(np.ptp(B, axis=0) > 0, B.std(axis=0), 1)
         return np.asarray(pairwise_kernels((A - center) / spread, (B - center) / spread, kernel))
     if not callable(kernel):
@@ -77,7 +77,7 @@ class _MultipleKernel(BaseEstimator):
     alpha: float | str | None = None
 
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
-        """Fits the model to dense X of shape (n_samples, n_features) and y of shape (n_samples,)."""
+        """Fits the model to a dense X and a 1-D y."""
         model = copy.copy(self)
         X, y = validate_data(model, X, y, dtype=np.float64, copy=True)
         if len(X) > MAX_SAMPLES:
@@ -154,12 +154,12 @@ class MultipleKernelRegressor(RegressorMixin, _MultipleKernel):
     def _linear_model(self, penalty: Group) -> Any:
         if self.alpha == "cv":
             return SparseRegressorCV(penalty, loss=self.loss)
-        return SparseRegressor(penalty, self.alpha, self.loss)  # type: ignore[arg-type]
+        return SparseRegressor(penalty, self.alpha, self.loss)
 
 
 @dataclass(eq=False, repr=False)
 class MultipleKernelClassifier(ClassifierMixin, _MultipleKernel):
-    """`MultipleKernelRegressor` with the losses of `SparseClassifier`. The classes share kernels."""
+    """`MultipleKernelRegressor` with the losses of `SparseClassifier`. Classes share kernels."""
 
     loss: str = "logistic"
 
@@ -175,4 +175,4 @@ class MultipleKernelClassifier(ClassifierMixin, _MultipleKernel):
     def _linear_model(self, penalty: Group) -> Any:
         if self.alpha == "cv":
             return SparseClassifierCV(penalty, loss=self.loss)
-        return SparseClassifier(penalty, self.alpha, self.loss)  # type: ignore[arg-type]
+        return SparseClassifier(penalty, self.alpha, self.loss)

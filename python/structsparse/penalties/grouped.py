@@ -30,7 +30,7 @@ class _Structure:
         return chosen
 
     def native(self, kept: NDArray[np.bool_], is_free: NDArray[np.bool_]) -> _core.Groups:
-        """With only the `kept` memberships. A variable that loses all of them is free or excluded."""
+        """With only the `kept` memberships. A variable left with none is free or excluded."""
         sizes = np.bincount(self.membership.group[kept], minlength=len(self.weights))
         return _core.Groups(
             np.r_[0, sizes.cumsum()],
@@ -269,7 +269,7 @@ class LatentGroup(_Grouped):
 
 
 def _roles_of_memberships(structure: _Structure) -> tuple[NDArray[np.bool_], Integers]:
-    """Those that are penalised, and for each member of a weightless group, the one that carries it."""
+    """The penalised ones, and for each member of a weightless group, the one that carries it."""
     weights, column = structure.weights[structure.membership.group], structure.membership.column
     weightless = np.flatnonzero(weights == 0)
     carriers = weightless[np.unique(column[weightless], return_index=True)[1]]

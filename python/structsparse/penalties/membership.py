@@ -30,7 +30,7 @@ class Membership:
         return np.bincount(self.group, minlength=len(self.names))
 
     def per_group(self, weights: Any, default: Floats) -> Floats:
-        """Weights from a dict by name, or a sequence in order. Groups without one get the default."""
+        """Weights from a dict by name, or a sequence in order. Other groups get the default."""
         if weights is None:
             return default
         values = default.copy()
@@ -89,7 +89,7 @@ def _from_labels(labels: Any, layout: Layout) -> Membership:
         )
     members = defaultdict(list)
     for column, label in enumerate(labels):
-        if label is not None and str(label) not in ("nan", "<NA>") or isinstance(label, str):
+        if isinstance(label, str) or str(label) not in ("None", "nan", "<NA>"):
             members[label].append(column)
     if not members:
         raise ValueError("groups has only missing labels")

@@ -83,8 +83,8 @@ class Tree(NormOption, CachedNorm):
             if owners.min() != owners.max():
                 other = min(set(owners.tolist()) - {-1}, key=lambda owner: sizes[owner])
                 raise ValueError(
-                    f"The groups {membership.names[node]!r} and {membership.names[other]!r} overlap "
-                    "but are not nested, so they form no tree. Use OverlappingGroup."
+                    f"The groups {membership.names[node]!r} and {membership.names[other]!r} "
+                    "overlap but are not nested, so they form no tree. Use OverlappingGroup."
                 )
             parents[node], nodes[members[node]] = owners[0], node
         if (left := np.flatnonzero(nodes < 0)).size:

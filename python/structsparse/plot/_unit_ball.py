@@ -45,8 +45,8 @@ def unit_ball(
         angles = np.linspace(0, 2 * np.pi, 721)
         outline = _boundary(gauge, np.stack([np.cos(angles), np.sin(angles)], axis=-1))
         ax = axes_or_new(ax)
-        style = {"alpha": 0.4, "edgecolor": "black"} | style
-        ax.fill(*outline.T, **style)
+        look: dict[str, Any] = {"alpha": 0.4, "edgecolor": "black"}
+        ax.fill(*outline.T, **(look | style))
     else:
         turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, 161), np.linspace(0, np.pi, 81))
         rays = np.stack(
