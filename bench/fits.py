@@ -1,6 +1,6 @@
 """Times whole fits through Python: overheads, threads, memory, and FISTA in NumPy."""
 
-import resource
+import re
 import subprocess
 import sys
 import time
@@ -75,6 +75,13 @@ def large_search(data):
     row(f"`{model}`", "20newsgroups", show(seconds), f"k = {model.k_}")
 
 
+def megabytes(field):
+    """From Linux. `getrusage` would report the parent process's peak."""
+    return (
+        int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+    )
+
+
 def memory_use(kind):
     rng = np.random.default_rng(0)
     if kind == "sparse":
@@ -92,7 +99,7 @@ def memory_use(kind):
     coef[rng.choice(X.shape[1], 50)] = 1
     y = X @ coef
     y += 0.1 * y.std() * rng.standard_normal(len(y))
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    before = megabytes("VmRSS")
     ss.fit_path(
         X,
         y,
@@ -102,15 +109,14 @@ def memory_use(kind):
         sample_weight=rng.random(len(y)),
         standardize=True,
     )
-    seconds = time.perf_counter() - start
-    return size / 1e6, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3, seconds
+    return size / 1e6, megabytes("VmHWM") - before
 
 
 def memory(data):
-    header("k-support path, weighted and standardised", "X, MB", "Peak beyond X, MB", "Time")
+    header("k-support path, weighted and standardised", "X, MB", "Peak beyond X, MB")
     for kind, shape in ("float64", "10³ × 10⁵"), ("float32", "10³ × 10⁵"), ("sparse", "10⁴ × 10⁶"):
-        size, extra, seconds = in_new_process(f"memory_use({kind!r})")
-        row(f"{kind}, {shape}", f"{size:.0f}", f"{extra:.0f}", show(seconds))
+        size, extra = in_new_process(f"memory_use({kind!r})")
+        row(f"{kind}, {shape}", f"{size:.0f}", f"{extra:.0f}")
 
 
 def numpy_fista_path(job, best, deadline):

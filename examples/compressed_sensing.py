@@ -70,7 +70,13 @@ def main():
             print(
                 f"{name:<18}", *(f"{100 * share:4.0f}" for share in np.mean(errors < 0.01, axis=1))
             )
-            ax.plot(MEASUREMENTS, errors.mean(axis=1), "o-", markersize=3, label=name)
+            ax.plot(
+                MEASUREMENTS,
+                errors.mean(axis=1),
+                "o-",
+                markersize=8 if name == "lasso" else 3,
+                label=name,
+            )
         ax.set(title=kind, xlabel="measurements")
     axes[0].set_ylabel("mean relative error")
     axes[0].legend(frameon=False)

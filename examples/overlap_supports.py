@@ -18,14 +18,15 @@ def main():
     row, column = np.indices(SHAPE)
     signal = 2.0 * (np.hypot(row - 10, (column - 12) / 1.5) < 5)
     noisy = (signal + 0.6 * np.random.default_rng(0).standard_normal(SHAPE)).ravel()
-    cells = np.arange(noisy.size).reshape(SHAPE)
+    # The squares wrap round the edges, so that every cell is in nine.
+    cells = np.pad(np.arange(noisy.size).reshape(SHAPE), 1, "wrap")
     squares = np.lib.stride_tricks.sliding_window_view(cells, (3, 3)).reshape(-1, 9)
     panels = {
         "Noisy picture": noisy,
         "L1: scattered": ss.L1().prox(noisy, 1.1),
         "LatentGroup: the support\nis a union of squares": ss.LatentGroup(squares).prox(noisy, 1.1),
         "OverlappingGroup: the zeros\nare a union of squares": ss.OverlappingGroup(squares).prox(
-            noisy, 0.11
+            noisy, 0.15
         ),
     }
     figure, axes = plt.subplots(1, len(panels), figsize=(10, 3), layout="constrained")

@@ -22,7 +22,7 @@ def _check_size(count: int, what: str) -> None:
 
 
 def balanced_tree(branching: Sequence[int]) -> Integers:
-    """`parents` for `Tree`, numbered level by level: a node at depth i has branching[i] children."""
+    """`parents` for `Tree`, numbered by level: a node at depth i has branching[i] children."""
     if np.ndim(branching) != 1:
         raise TypeError(f"branching must list each depth's children per node, not {branching!r}")
     counts = [integer("each of branching", count) for count in branching]
@@ -33,7 +33,7 @@ def balanced_tree(branching: Sequence[int]) -> Integers:
 
 
 def from_linkage(linkage: ArrayLike) -> list[Integers]:
-    """The clusters in a SciPy linkage of the features, single ones first. For `Tree.from_groups`."""
+    """The clusters in a SciPy linkage of the features, leaves first. For `Tree.from_groups`."""
     merges = numbers("linkage", linkage)
     is_valid_linkage(merges, throw=True, name="linkage")
     _check_size(int(merges[:, 3].sum()), "members")

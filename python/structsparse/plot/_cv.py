@@ -60,7 +60,7 @@ def _draw_curves(ax: Axes, results: dict[str, Any], rows: list[Any], values: Flo
 
 def _label(penalty: object) -> str:
     if isinstance(penalty, ElasticNet):
-        return f"ElasticNet({penalty.l1_ratio:.3g})"
+        return f"ElasticNet({penalty.l1_ratio:.6g})"
     text = repr(penalty)
     return text if len(text) <= 40 else type(penalty).__name__
 
@@ -70,7 +70,7 @@ def _draw_map(
 ) -> None:
     # Spend the colours on the good scores, where the choice is made.
     finite = values[np.isfinite(values)]
-    norm = PowerNorm(0.5 if is_loss else 2, finite.min(), finite.max())
+    norm = PowerNorm(1 / 3 if is_loss else 3, finite.min(), finite.max())
     for height, own in enumerate(rows):
         logs = np.log(results["alpha"][own])
         padded = np.r_[2 * logs[0] - logs[1], logs, 2 * logs[-1] - logs[-2]]
@@ -81,4 +81,6 @@ def _draw_map(
         )
     ax.set_yticks(range(len(rows)), [str(results["penalty"][own[0]].k) for own in rows])
     ax.set_ylabel("k")
-    keep_literal(ax.figure.colorbar(mesh, ax=ax).ax.set_ylabel(label))
+    ticks = np.asarray(norm.inverse(np.linspace(0, 1, 5))).tolist()
+    bar = ax.figure.colorbar(mesh, ax=ax, ticks=ticks, format="%.3g")
+    keep_literal(bar.ax.set_ylabel(label))
