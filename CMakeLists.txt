@@ -22,8 +22,11 @@ endif()
 include_directories(cpp)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-     cpp/base/*.cpp cpp/designs/*.cpp cpp/losses/*.cpp cpp/penalties/*.cpp cpp/solvers/*.cpp)
+     cpp/base/*.cpp cpp/designs/*.cpp cpp/losses/*.cpp cpp/penalties/*.cpp cpp/solvers/*.cpp
+     cpp/factorization/*.cpp)
 add_library(structsparse_core STATIC cpp/simd/dispatch.cpp ${core_sources})
+target_precompile_headers(structsparse_core PRIVATE
+  <algorithm> <chrono> <cmath> <deque> <functional> <memory> <numeric> <optional> <span> <sstream> <vector>)
 
 function(add_kernels name)
   add_library(kernels_${name} OBJECT cpp/simd/kernels.cpp)
@@ -51,6 +54,7 @@ if(SKBUILD)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_precompile_headers(_core PRIVATE <pybind11/numpy.h> <pybind11/pybind11.h> <pybind11/stl.h>)
   target_link_libraries(_core PRIVATE structsparse_core)
   install(TARGETS _core DESTINATION structsparse)
 else()

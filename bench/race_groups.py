@@ -97,14 +97,11 @@ def proxes(data):
 
     def compare(name, penalty, v, step, peer):
         theirs = partial(peer, np.asfortranarray(v.T), lambda1=step, numThreads=1)
-        ours, results = partial(penalty.prox, v, step), []
-        times = (
-            best_time(lambda: results.append(ours()), 0),
-            best_time(lambda: results.append(theirs().T), 0, 2),
-        )
+        ours = partial(penalty.prox, v, step)
         objectives = [
-            np.sum((x - v) ** 2) / 2 + step * np.sum(penalty(x)) for x in (results[0], results[-1])
+            np.sum((x - v) ** 2) / 2 + step * np.sum(penalty(x)) for x in (ours(), theirs().T)
         ]
+        times = best_time(ours, 0), best_time(theirs, 0)
         assert objectives[0] <= objectives[1] + 1e-9 * np.sum(v**2)
         row(name, *map(show, times), f"{times[1] / times[0]:.1f}×")
 

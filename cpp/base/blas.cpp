@@ -19,7 +19,11 @@ struct Table {
   void* dpotrf;
   void* dpstrf;
   void* dgesv;
-  void* dsyev;
+  void* dsyevd;
+  void* dpotri;
+  void* dgesdd;
+  void* dgeqrf;
+  void* dorgqr;
 } table;
 
 int to_fortran(Index value) {
@@ -60,20 +64,57 @@ ConstBlock rows_of(ConstBlock a, Form form, Index first, Index last) {
                              : a.block(0, first, a.rows, last - first);
 }
 
+/// Calls `run(work, length, info)` to ask how much room a routine needs, and then with that room.
+template <class Run>
+void with_work(const char* name, Run run) {
+  double length = 0;
+  int info = 0;
+  run(&length, Index{-1}, &info);
+  Vector work(std::max(length, 1.0));
+  run(work.data(), ssize(work), &info);
+  if (info != 0) throw std::runtime_error(std::string(name) + " did not converge");
+}
+
+Vector solve_eigenproblem(char job, Block a) {
+  Vector values(a.rows);
+  std::vector<int> integers(3 + 5 * a.rows);
+  with_work("An eigendecomposition", [&](double* work, Index length, int* info) {
+    call(table.dsyevd, job, 'L', a.rows, a.data, stride(a), values.data(), work, length,
+         integers.data(), ssize(integers), info);
+  });
+  return values;
+}
+
+Svd solve_svd(char job, Block a) {
+  const Index side = std::min(a.rows, a.columns), kept = job == 'N' ? 0 : side;
+  Svd svd{Matrix(a.rows, kept), Vector(side), Matrix(kept, a.columns)};
+  std::vector<int> integers(8 * side);
+  const Block left = svd.left.all(), right = svd.right_transposed.all();
+  with_work("A singular value decomposition", [&](double* work, Index length, int* info) {
+    call(table.dgesdd, job, a.rows, a.columns, a.data, stride(a), svd.values.data(), left.data,
+         stride(left), right.data, stride(right), work, length, integers.data(), info);
+  });
+  return svd;
+}
+
 }  // namespace
 
 void load(const std::function<void*(const char*)>& find) {
   table = {find("dgemm"),  find("dsyrk"), find("dtrsm"), find("dpotrf"),
-           find("dpstrf"), find("dgesv"), find("dsyev")};
+           find("dpstrf"), find("dgesv"), find("dsyevd"), find("dpotri"), find("dgesdd"), find("dgeqrf"), find("dorgqr")};
 }
 
 void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form, double beta,
               Block c) {
   const Index depth = a_form == Form::plain ? a.columns : a.rows;
-  parallel_ranges(c.rows, depth * c.columns / kProductSpeedup, [&](Index first, Index last) {
-    call(table.dgemm, a_form, b_form, last - first, c.columns, depth, alpha,
-         rows_of(a, a_form, first, last).data, stride(a), b.data, stride(b), beta, c.data + first,
-         stride(c));
+  const bool by_rows = c.rows >= c.columns;
+  const Index length = by_rows ? c.rows : c.columns, width = by_rows ? c.columns : c.rows;
+  parallel_ranges(length, depth * width / kProductSpeedup, [&](Index first, Index last) {
+    const Index row = by_rows ? first : 0, column = by_rows ? 0 : first;
+    call(table.dgemm, a_form, b_form, by_rows ? last - first : width, by_rows ? width : last - first, depth, alpha,
+         a.data + row * (a_form == Form::plain ? 1 : a.stride), stride(a),
+         b.data + column * (b_form == Form::plain ? b.stride : 1), stride(b), beta,
+         c.data + column * c.stride + row, stride(c));
   });
 }
 
@@ -134,13 +175,27 @@ bool solve(Block a, Block x) {
   return info == 0;
 }
 
-Vector eigendecompose(Block a) {
-  Vector values(a.rows), work(34 * a.rows + 1);
+Vector eigendecompose(Block a) { return solve_eigenproblem('V', a); }
+Vector eigenvalues(Block a) { return solve_eigenproblem('N', a); }
+Svd decompose(Block a) { return solve_svd('S', a); }
+Vector singular_values(Block a) { return solve_svd('N', a).values; }
+
+bool invert_positive(Block a) {
   int info = 0;
-  call(table.dsyev, 'V', 'L', a.rows, a.data, stride(a), values.data(), work.data(), ssize(work),
-       &info);
-  if (info != 0) throw std::runtime_error("An eigendecomposition did not converge");
-  return values;
+  if (!cholesky(a)) return false;
+  call(table.dpotri, 'L', a.rows, a.data, stride(a), &info);
+  mirror_lower(a);
+  return info == 0;
+}
+
+void orthonormalize(Block a) {
+  Vector factors(a.columns + 1);
+  with_work("A QR decomposition", [&](double* work, Index length, int* info) {
+    call(table.dgeqrf, a.rows, a.columns, a.data, stride(a), factors.data(), work, length, info);
+  });
+  with_work("A QR decomposition", [&](double* work, Index length, int* info) {
+    call(table.dorgqr, a.rows, a.columns, a.columns, a.data, stride(a), factors.data(), work, length, info);
+  });
 }
 
 }  // namespace structsparse::blas

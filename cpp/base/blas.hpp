@@ -12,6 +12,9 @@ namespace structsparse::blas {
 inline constexpr double kProductSpeedup = 5;
 inline constexpr double kCholeskySpeedup = 3;
 
+/// The time to factor a matrix of this side.
+inline double cholesky_cost(double size) { return size * size * size / (6 * kCholeskySpeedup); }
+
 /// Looks up each routine by its lower-case name, such as "dgemm". Integers are 32 bits wide.
 void load(const std::function<void*(const char*)>& find);
 
@@ -39,5 +42,23 @@ bool solve(Block a, Block x);
 
 /// Overwrites a symmetric matrix with its eigenvectors, by increasing eigenvalue.
 Vector eigendecompose(Block a);
+/// The increasing eigenvalues alone. Destroys the matrix.
+Vector eigenvalues(Block a);
+
+/// Overwrites a positive definite matrix, given by its lower triangle, with its whole inverse.
+bool invert_positive(Block a);
+
+/// A thin singular value decomposition, by decreasing value.
+struct Svd {
+  Matrix left;
+  Vector values;
+  Matrix right_transposed;
+};
+/// These destroy the matrix.
+Svd decompose(Block a);
+Vector singular_values(Block a);
+
+/// Overwrites the columns, which are no more than the rows, with an orthonormal basis that holds them.
+void orthonormalize(Block a);
 
 }  // namespace structsparse::blas

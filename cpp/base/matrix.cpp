@@ -45,6 +45,22 @@ void copy(ConstBlock from, Block to) {
   for (Index j = 0; j < from.columns; ++j) copy(from.column(j), to.column(j));
 }
 
+void copy_transposed(ConstBlock from, Block to) {
+  constexpr Index kBand = 16;
+  for (Index first = 0; first < from.columns; first += kBand) {
+    const Index last = std::min(first + kBand, from.columns);
+    for (Index i = 0; i < from.rows; ++i) {
+      for (Index j = first; j < last; ++j) to(j, i) = from(i, j);
+    }
+  }
+}
+
+void mirror_lower(Block block) {
+  for (Index j = 0; j < block.columns; ++j) {
+    for (Index i = 0; i < j; ++i) block(i, j) = block(j, i);
+  }
+}
+
 void Matrix::resize(Index rows, Index columns) {
   if (rows > stride_ || columns > capacity_ || !data_) {
     // An odd number of cache lines keeps a row's entries out of one another's cache sets.
@@ -73,7 +89,31 @@ void Matrix::keep_columns(IndexView kept) {
   columns_ = ssize(kept);
 }
 
-void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out) {
+void Matrix::keep_symmetric(IndexView kept) {
+  for (Index j = 0; j < ssize(kept); ++j) {
+    const View from = column(kept[j]);
+    const Span to = column(j);
+    for (Index i = 0; i < ssize(kept); ++i) to[i] = from[kept[i]];
+  }
+  resize(ssize(kept), ssize(kept));
+}
+
+void Matrix::extend_symmetric(Index size, const std::function<void(Index, Block)>& write) {
+  const Index old = rows_;
+  resize(size, size);
+  // Panels stop at the diagonal. Narrow ones waste less beyond it, wide ones multiply faster.
+  const Index panel = std::clamp<Index>(size / 64 * 16, 48, 192);
+  for (Index first = old; first < size; first += panel) {
+    const Index width = std::min(panel, size - first);
+    write(first, all().block(0, first, first + width, width));
+    copy_transposed(all().block(0, first, first, width), all().block(first, 0, width, first));
+  }
+}
+
+namespace {
+
+template <class Number>
+void combine(BlockOf<const Number> matrix, IndexView chosen, View factors, Span out) {
   parallel_ranges(matrix.rows, ssize(chosen), [&](Index first, Index last) {
     const void* lines[kColumnsPerCall];
     double used[kColumnsPerCall];
@@ -84,23 +124,31 @@ void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out
         used[count] = factors[i];
         count += factors[i] != 0;
       }
-      simd::kernels().combine({lines, false, count, last - first, nullptr, nullptr}, used, 0, 1,
+      simd::kernels().combine({lines, sizeof(Number) == 4, count, last - first, nullptr, nullptr}, used, 0, 1,
                               &out[first], 0);
     }
   });
 }
 
-void dot_columns(ConstBlock matrix, IndexView chosen, View x, Span out) {
+template <class Number>
+void dots(BlockOf<const Number> matrix, IndexView chosen, View x, Span out) {
   fill(out, 0);
   parallel_ranges(ssize(chosen), matrix.rows, [&](Index first, Index last) {
     const void* lines[kColumnsPerCall];
     for (Index start = first; start < last; start += kColumnsPerCall) {
       const Index count = std::min(kColumnsPerCall, last - start);
       for (Index i = 0; i < count; ++i) lines[i] = matrix.column(chosen[start + i]).data();
-      simd::kernels().dots({lines, false, count, matrix.rows, nullptr, nullptr}, x.data(), 0, 1,
+      simd::kernels().dots({lines, sizeof(Number) == 4, count, matrix.rows, nullptr, nullptr}, x.data(), 0, 1,
                            &out[start], 0);
     }
   });
 }
+
+}  // namespace
+
+void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out) { combine(matrix, chosen, factors, out); }
+void combine_columns(BlockOf<const float> matrix, IndexView chosen, View factors, Span out) { combine(matrix, chosen, factors, out); }
+void dot_columns(ConstBlock matrix, IndexView chosen, View x, Span out) { dots(matrix, chosen, x, out); }
+void dot_columns(BlockOf<const float> matrix, IndexView chosen, View x, Span out) { dots(matrix, chosen, x, out); }
 
 }  // namespace structsparse

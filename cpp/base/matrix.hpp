@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <functional>
 #include <memory>
 
 #include "base/vector.hpp"
@@ -28,7 +29,7 @@ struct BlockOf {
   BlockOf block(Index row, Index column, Index height, Index width) const {
     return {data + column * stride + row, height, width, stride};
   }
-  operator BlockOf<const double>() const { return {data, rows, columns, stride}; }
+  operator BlockOf<const Number>() const { return {data, rows, columns, stride}; }
 };
 using Block = BlockOf<double>;
 using ConstBlock = BlockOf<const double>;
@@ -43,6 +44,9 @@ inline ConstBlock as_const_block(View values, Index columns = 1) {
 
 void fill(Block block, double value);
 void copy(ConstBlock from, Block to);
+void copy_transposed(ConstBlock from, Block to);
+/// Copies the lower triangle into the upper.
+void mirror_lower(Block block);
 
 /// A column-major matrix that grows in amortised constant time per entry.
 class Matrix {
@@ -54,6 +58,11 @@ class Matrix {
   void resize(Index rows, Index columns);
   /// Keeps the listed columns, which are in increasing order.
   void keep_columns(IndexView kept);
+  /// Keeps the listed rows and columns of a square matrix.
+  void keep_symmetric(IndexView kept);
+  /// Grows a symmetric matrix. `write(first, out)` fills the columns from `first` on, down to the
+  /// diagonal's last entry among them.
+  void extend_symmetric(Index size, const std::function<void(Index, Block)>& write);
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
@@ -74,7 +83,9 @@ class Matrix {
 
 /// out += Σ factors[i]·column chosen[i], skipping zero factors.
 void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out);
+void combine_columns(BlockOf<const float> matrix, IndexView chosen, View factors, Span out);
 /// out[i] = column chosen[i] · x
 void dot_columns(ConstBlock matrix, IndexView chosen, View x, Span out);
+void dot_columns(BlockOf<const float> matrix, IndexView chosen, View x, Span out);
 
 }  // namespace structsparse

@@ -72,6 +72,11 @@ inline void put(View values, IndexView indices, Span out) {
   for (Index i = 0; i < ssize(indices); ++i) out[indices[i]] = values[i];
 }
 
+/// The part of `places`, which are in increasing order, that lies below `size`.
+inline IndexView places_below(IndexView places, Index size) {
+  return places.first(std::ranges::lower_bound(places, size) - places.begin());
+}
+
 /// For each of `size` positions, its place in `kept`, or −1.
 inline Indices places_in(IndexView kept, Index size) {
   Indices places(size, -1);

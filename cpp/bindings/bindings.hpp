@@ -42,6 +42,7 @@ void bind_runtime(py::module_& module);
 void bind_designs(py::module_& module);
 void bind_penalties(py::module_& module);
 void bind_structured_penalties(py::module_& module);
+void bind_matrix_penalties(py::module_& module);
 void bind_solvers(py::module_& module);
 
 }  // namespace structsparse::bindings

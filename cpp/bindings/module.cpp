@@ -7,5 +7,6 @@ PYBIND11_MODULE(_core, module) {
   bind_designs(module);
   bind_penalties(module);
   bind_structured_penalties(module);
+  bind_matrix_penalties(module);
   bind_solvers(module);
 }

@@ -17,11 +17,11 @@ struct Spec {
 Spec make_spec(const py::object& storage, const Doubles& targets, const Doubles& weights,
                const Doubles& offset, std::string loss, double delta,
                std::shared_ptr<Penalty> penalty, const Integers& features, bool has_intercept,
-               bool standardize) {
+               bool standardize, const Integers& own_starts, const Integers& own_rows) {
   return {
       {storage.cast<std::shared_ptr<Storage>>(), view(targets), view(weights), view(offset),
-       std::move(loss), delta, std::move(penalty), to_vector(features), has_intercept, standardize},
-      py::make_tuple(storage, targets, weights, offset)};
+       std::move(loss), delta, std::move(penalty), to_vector(features), has_intercept, standardize, Runs{to_vector(own_starts)}, view(own_rows)},
+      py::make_tuple(storage, targets, weights, offset, own_rows)};
 }
 
 void check_point(const Problem& problem, const Point& point) {
@@ -37,7 +37,7 @@ void check_point(const Problem& problem, const Point& point) {
 void bind_solvers(py::module_& module) {
   py::class_<Spec>(module, "Spec")
       .def(py::init(&make_spec), "storage"_a, "targets"_a, "weights"_a, "offset"_a, "loss"_a,
-           "delta"_a, "penalty"_a, "features"_a, "has_intercept"_a, "standardize"_a);
+           "delta"_a, "penalty"_a, "features"_a, "has_intercept"_a, "standardize"_a, "own_starts"_a, "own_rows"_a);
 
   py::class_<Point>(module, "Point")
       .def(

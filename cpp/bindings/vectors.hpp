@@ -15,9 +15,9 @@ inline constexpr double kCostPerEntry = 8;
 // Fewer entries take less time than releasing the GIL is worth.
 inline constexpr Index kShortCall = 2000;
 
-/// Calls `visit(row, vector)` on one vector, or on each row of a matrix.
+/// Calls `visit(first_row, block)` on one vector, or on runs of a matrix's rows, as columns.
 template <class Visit>
-void for_each_vector(const Doubles& vectors, Index size, Visit visit) {
+void for_each_block(const Doubles& vectors, Index size, Visit visit) {
   require(vectors.ndim() == 1 || vectors.ndim() == 2,
           "Expected a vector or a matrix of row vectors, but got ", vectors.ndim(), " dimensions");
   const Index length = vectors.shape(vectors.ndim() - 1);
@@ -30,7 +30,14 @@ void for_each_vector(const Doubles& vectors, Index size, Visit visit) {
   std::optional<py::gil_scoped_release> release;
   if (ssize(all) > kShortCall) release.emplace();
   parallel_ranges(ssize(all) / length, kCostPerEntry * length, [&](Index first, Index last) {
-    for (Index row = first; row < last; ++row) visit(row, all.subspan(row * length, length));
+    visit(first, ConstBlock{&all[first * length], length, last - first, length});
+  });
+}
+
+template <class Visit>
+void for_each_vector(const Doubles& vectors, Index size, Visit visit) {
+  for_each_block(vectors, size, [&](Index first, ConstBlock block) {
+    for (Index j = 0; j < block.columns; ++j) visit(first + j, block.column(j));
   });
 }
 
@@ -44,15 +51,6 @@ py::object measure_each(const Doubles& vectors, Index size, Measure measure) {
   return vectors.ndim() == 2 ? py::object(to_array(results)) : py::float_(results[0]);
 }
 
-template <class Map>
-Doubles map_each(const Doubles& vectors, Index size, Map map) {
-  Doubles result(py::array::ShapeContainer(vectors.shape(), vectors.shape() + vectors.ndim()));
-  double* out = result.mutable_data();
-  for_each_vector(vectors, size,
-                  [&](Index row, View v) { map(v, Span(out + row * v.size(), v.size())); });
-  return result;
-}
-
 template <class Kind>
 auto measurer(double (Kind::*function)(View) const) {
   return [function](const Kind& self, const Doubles& vectors) {
@@ -60,13 +58,27 @@ auto measurer(double (Kind::*function)(View) const) {
   };
 }
 
-template <class Kind>
-auto mapper(void (Kind::*function)(View, double, Span) const, const char* parameter) {
+/// Binds `map(self, block, amount, out)`.
+template <class Kind, class Map>
+auto block_mapper(Map map, const char* parameter) {
   return [=](const Kind& self, const Doubles& vectors, double amount) {
     require(amount >= 0 && amount < kInfinity, parameter, " must be finite and non-negative, not ",
             amount);
-    return map_each(vectors, self.size(), [&](View v, Span x) { (self.*function)(v, amount, x); });
+    Doubles result(py::array::ShapeContainer(vectors.shape(), vectors.shape() + vectors.ndim()));
+    double* out = result.mutable_data();
+    for_each_block(vectors, self.size(), [&](Index first, ConstBlock v) {
+      map(self, v, amount, Block{out + first * v.rows, v.rows, v.columns, v.rows});
+    });
+    return result;
   };
+}
+
+template <class Kind>
+auto mapper(void (Kind::*function)(View, double, Span) const, const char* parameter) {
+  const auto map = [function](const Kind& self, ConstBlock v, double amount, Block x) {
+    for (Index j = 0; j < v.columns; ++j) (self.*function)(v.column(j), amount, x.column(j));
+  };
+  return block_mapper<Kind>(map, parameter);
 }
 
 template <class Kind>
@@ -84,8 +96,12 @@ using Subclass = py::class_<Kind, Penalty, std::shared_ptr<Kind>>;
 /// Gives the class `value`, `dual_norm` and `prox`.
 template <class Kind, class... Options>
 auto with_operators(py::class_<Kind, Options...>&& binding) {
+  if constexpr (std::is_base_of_v<Penalty, Kind>) {
+    binding.def("prox", block_mapper<Kind>(std::mem_fn(&Kind::prox_columns), "step"));
+  } else {
+    binding.def("prox", mapper(&Kind::prox, "step"));
+  }
   return binding.def("value", measurer(&Kind::value))
-      .def("prox", mapper(&Kind::prox, "step"))
       .def("dual_norm", [](const Kind& self, const Doubles& vectors) {
         return measure_each(vectors, self.size(), [&](View u) {
           return pulls_free_variable(self, u) ? kInfinity : self.dual_norm(u);

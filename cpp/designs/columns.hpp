@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/matrix.hpp"
 
 namespace structsparse {
@@ -16,12 +18,24 @@ struct WeightedSums {
   double second = 0;
 };
 
+/// What sweeps and gradient steps do with columns.
+class ColumnProducts {
+ public:
+  virtual ~ColumnProducts() = default;
+
+  virtual double dot(WeightedColumn column, View v) const = 0;
+  /// v += a·column
+  virtual void add(double a, WeightedColumn column, Span v) const = 0;
+  /// out += Σ factors[i]·column slots[i]
+  virtual void combine(IndexView slots, View factors, Span out) const = 0;
+  /// out[i] = column slots[i] · v
+  virtual void dots(IndexView slots, View v, Span out) const = 0;
+};
+
 /// Columns gathered from a design, standardised, in double precision. Slots count from 0 in the
 /// order of arrival.
-class Columns {
+class Columns : public ColumnProducts {
  public:
-  virtual ~Columns() = default;
-
   virtual Index size() const = 0;
   virtual void append(IndexView features) = 0;
   /// Keeps the listed slots, which are in increasing order, and renumbers them.
@@ -32,15 +46,12 @@ class Columns {
   /// The time to compute half of the Gram matrix of all the columns.
   virtual double gram_cost() const = 0;
 
-  virtual double dot(WeightedColumn column, View v) const = 0;
-  /// v += a·column
-  virtual void add(double a, WeightedColumn column, Span v) const = 0;
-  virtual WeightedSums sums(Index slot, View weights) const = 0;
+  /// The columns to seven digits or more, in whichever form is read fastest.
+  virtual const ColumnProducts& rough() const { return *this; }
+  /// All the columns, if they are dense.
+  virtual std::optional<ConstBlock> block() const { return std::nullopt; }
 
-  /// out += Σ factors[i]·column slots[i]
-  virtual void combine(IndexView slots, View factors, Span out) const = 0;
-  /// out[i] = column slots[i] · v
-  virtual void dots(IndexView slots, View v, Span out) const = 0;
+  virtual WeightedSums sums(Index slot, View weights) const = 0;
   /// out = matrix·column, for a matrix with few rows.
   virtual void map(ConstBlock matrix, WeightedColumn column, Span out) const = 0;
   /// out(i, j) += factor·left[i]·right[j]

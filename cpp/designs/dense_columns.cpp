@@ -8,6 +8,8 @@ namespace {
 
 // Rows in one matrix product, so that weighted copies are used while they are in cache.
 constexpr Index kPanelRows = 512;
+// Fewer numbers stay in the second-level cache as they are.
+constexpr Index kLeastRoughSize = 100'000;
 
 }  // namespace
 
@@ -15,6 +17,16 @@ void DenseColumns::append(IndexView features) {
   const Index old = size();
   values_.resize(values_.rows(), old + ssize(features));
   source_(features, values_.all().block(0, old, values_.rows(), ssize(features)));
+}
+
+void DenseColumns::keep(IndexView slots) {
+  values_.keep_columns(slots);
+  rough_.keep(slots);
+}
+
+const ColumnProducts& DenseColumns::rough() const {
+  if (values_.rows() * size() >= kLeastRoughSize && rough_.extend(values_.all())) return rough_;
+  return *this;
 }
 
 double DenseColumns::gram_cost() const {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "designs/columns.hpp"
+#include "designs/rough_columns.hpp"
 
 namespace structsparse {
 
@@ -11,11 +11,13 @@ class DenseColumns final : public Columns {
   /// Writes the standardised columns of the listed features.
   using Source = std::function<void(IndexView features, Block out)>;
 
-  DenseColumns(Index rows, Source source) : values_(rows, 0), source_(std::move(source)) {}
+  DenseColumns(Index rows, Source source) : values_(rows, 0), rough_(rows), source_(std::move(source)) {}
 
   Index size() const override { return values_.columns(); }
   void append(IndexView features) override;
-  void keep(IndexView slots) override { values_.keep_columns(slots); }
+  void keep(IndexView slots) override;
+  const ColumnProducts& rough() const override;
+  std::optional<ConstBlock> block() const override { return values_.all(); }
   double cost(Index) const override { return values_.rows(); }
   double gram_cost() const override;
   double dot(WeightedColumn column, View v) const override;
@@ -33,6 +35,7 @@ class DenseColumns final : public Columns {
                    Matrix& room) const;
 
   Matrix values_;
+  mutable RoughColumns rough_;
   Source source_;
   mutable Matrix left_room_;
   mutable Matrix right_room_;

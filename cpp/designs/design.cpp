@@ -20,8 +20,7 @@ Design::Design(std::shared_ptr<const Storage> storage, View weights, bool center
   }
   require(rows() > 0, "sample_weight is zero for every sample");
   weights_ = take(weights, reading_.rows);
-  scale(unit_scale(max_magnitude(weights_)), weights_);
-  scale(1 / sum(weights_), weights_);
+  normalize_weights();
 
   ColumnMoments moments = storage_->moments(reading_.rows, weights_, standardize);
   reading_.scales.assign(columns(), 1.0);
@@ -37,13 +36,29 @@ Design::Design(std::shared_ptr<const Storage> storage, View weights, bool center
     reading_.scales[j] = 1 / (spread > 0 ? spread : size);
   }
   require_moderate("X", largest);
-  reading_.centers = center ? std::move(moments.centers) : Vector(columns(), 0.0);
+  set_centers(std::move(moments.centers), center);
+}
+
+Design::Design(const Design& whole, Indices rows, Vector weights, bool center)
+    : storage_(whole.storage_), reading_{std::move(rows), {}, whole.reading_.scales}, weights_(std::move(weights)) {
+  normalize_weights();
+  center &= !weights_.empty();
+  set_centers(center ? storage_->moments(reading_.rows, weights_, false).centers : Vector(), center);
+}
+
+void Design::normalize_weights() {
+  scale(unit_scale(max_magnitude(weights_)), weights_);
+  scale(1 / sum(weights_), weights_);
+}
+
+void Design::set_centers(Vector centers, bool center) {
+  reading_.centers = center ? std::move(centers) : Vector(columns(), 0.0);
   reading_.is_centered = count_nonzero(reading_.centers) > 0;
 }
 
 void Design::correlate(ConstBlock vectors, Block out) const {
   fill(out, 0);
-  storage_->add_correlations(reading_, vectors, out);
+  if (rows() > 0) storage_->add_correlations(reading_, vectors, out);
   for (Index v = 0; v < out.columns; ++v) {
     for (Index j = 0; j < out.rows; ++j) out(j, v) *= reading_.scales[j];
   }
@@ -54,7 +69,7 @@ void Design::add_product(ConstBlock coefficients, Block out) const {
   for (Index v = 0; v < coefficients.columns; ++v) {
     for (Index j = 0; j < columns(); ++j) scaled(j, v) = coefficients(j, v) * reading_.scales[j];
   }
-  storage_->add_product(reading_, scaled.all(), out);
+  if (rows() > 0) storage_->add_product(reading_, scaled.all(), out);
 }
 
 }  // namespace structsparse

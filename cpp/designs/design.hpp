@@ -14,6 +14,9 @@ class Design {
  public:
   /// `weights` has one entry for each stored row. Rejects NaN and infinity in the rows that count.
   Design(std::shared_ptr<const Storage> storage, View weights, bool center, bool standardize);
+  /// Some rows of `whole`, in increasing order, with their weights. They keep its scales and get
+  /// centres of their own. There may be none.
+  Design(const Design& whole, Indices rows, Vector weights, bool center);
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
 
@@ -32,6 +35,9 @@ class Design {
   std::unique_ptr<Columns> make_columns() const { return storage_->make_columns(reading_); }
 
  private:
+  void normalize_weights();
+  void set_centers(Vector centers, bool center);
+
   std::shared_ptr<const Storage> storage_;
   Reading reading_;
   Vector weights_;

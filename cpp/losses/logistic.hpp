@@ -53,8 +53,8 @@ class Logistic final : public Loss {
     return outside > 0 ? kInfinity : total;
   }
 
-  double constant_predictor(Index) const override {
-    const double share = Loss::constant_predictor(0);
+  double constant_predictor(Index output) const override {
+    const double share = std::clamp(Loss::constant_predictor(output), kLeastMean, 1 - kLeastMean);
     return std::log(share / (1 - share));
   }
 
@@ -68,8 +68,8 @@ class Logistic final : public Loss {
   template <class Visit>
   void for_each_piece(View predictor, Visit visit) const {
     Piece piece;
-    for (Index first = 0; first < rows(); first += kPiece) {
-      const Index count = std::min(kPiece, rows() - first);
+    for (Index first = 0; first < size(); first += kPiece) {
+      const Index count = std::min(kPiece, size() - first);
       for (Index i = 0; i < count; ++i) {
         piece.margins[i] = (2 * targets_[first + i] - 1) * predictor[first + i];
         piece.odds[i] = std::max(-std::abs(piece.margins[i]), kLeastExponent);

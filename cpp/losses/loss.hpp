@@ -3,22 +3,33 @@
 #include <memory>
 #include <string>
 
-#include "base/vector.hpp"
+#include "base/runs.hpp"
 
 namespace structsparse {
 
-/// Σ weightᵢ·ℓ(yᵢ, ηᵢ), with ℓ half the deviance and weights that sum to 1.
+/// What a loss is measured against: one run of entries for each output.
+struct Observations {
+  Runs runs;
+  Vector targets;
+  /// Positive. Each run's sum to 1.
+  Vector weights;
+};
+
+/// Σ weightᵢ·ℓ(yᵢ, ηᵢ), with ℓ half the deviance.
 ///
-/// Predictors η, residuals and curvatures hold one run of `rows()` numbers for each output.
-/// A residual is the negative gradient in η.
+/// Predictors η, residuals and curvatures have the runs of the observations. A residual is the
+/// negative gradient in η.
 class Loss {
  public:
-  Loss(Vector targets, Vector weights)
-      : targets_(std::move(targets)), weights_(std::move(weights)) {}
+  explicit Loss(Observations observations)
+      : runs_(std::move(observations.runs)),
+        targets_(std::move(observations.targets)),
+        weights_(std::move(observations.weights)) {}
   virtual ~Loss() = default;
 
-  Index rows() const { return ssize(weights_); }
-  Index outputs() const { return ssize(targets_) / rows(); }
+  const Runs& runs() const { return runs_; }
+  Index size() const { return runs_.total(); }
+  Index outputs() const { return runs_.count(); }
   View weights() const { return weights_; }
   View targets() const { return targets_; }
 
@@ -42,7 +53,7 @@ class Loss {
   /// The loss has straight pieces, where an error in the dual point counts to first order.
   virtual bool has_straight_pieces() const { return false; }
 
-  /// The best constant predictor for one output, or a start for finding it.
+  /// The best constant predictor for an output that has entries, or a start for finding it.
   virtual double constant_predictor(Index output) const;
 
   /// The loss depends on y − η alone.
@@ -63,13 +74,16 @@ class Loss {
   /// Rounding may put a dual point this far outside the domain.
   static constexpr double kDomainSlack = 1e-14;
 
+  /// A constant target has no best predictor, and starts at that of this probability or mean.
+  static constexpr double kLeastMean = 1e-15;
+
+  Runs runs_;
   Vector targets_;
   Vector weights_;
 };
 
 /// `name` is "squared", "huber", "poisson", "logistic" or "multinomial". The last two take
-/// probabilities as targets. Only Huber's loss reads `delta`.
-std::unique_ptr<Loss> make_loss(const std::string& name, Vector targets, Vector weights,
-                                double delta);
+/// probabilities as targets, and the last needs the same rows in every output. Only Huber's loss reads `delta`.
+std::unique_ptr<Loss> make_loss(const std::string& name, Observations observations, double delta);
 
 }  // namespace structsparse

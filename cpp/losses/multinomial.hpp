@@ -66,6 +66,8 @@ class Multinomial final : public Loss {
   }
 
  private:
+  Index rows() const { return runs_.length(0); }
+
   /// For each row of a piece: the largest η, and Z − 1, 1/Z and log Z for Z = Σ exp(η − largest).
   /// Z − 1 is summed apart, so that a probability near 1 keeps the digits of its complement.
   struct Normalizer {

@@ -7,18 +7,18 @@ namespace structsparse {
 /// μ − y + y·log(y/μ), for μ = exp η and y ≥ 0.
 class Poisson final : public Loss {
  public:
-  Poisson(Vector targets, Vector weights)
-      : Loss(std::move(targets), std::move(weights)), log_targets_(targets_.size()) {
-    simd::kernels().log(targets_.data(), rows(), log_targets_.data());
-    for (Index i = 0; i < rows(); ++i) {
+  explicit Poisson(Observations observations)
+      : Loss(std::move(observations)), log_targets_(targets_.size()) {
+    simd::kernels().log(targets_.data(), size(), log_targets_.data());
+    for (Index i = 0; i < size(); ++i) {
       cancellation_ += weights_[i] * targets_[i] * (1 + std::abs(log_targets_[i]));
     }
   }
 
   double evaluate(View predictor, double, Span residual, Span curvature) const override {
     double total = 0;
-    for (Index first = 0; first < rows(); first += kPiece) {
-      const Index count = std::min(kPiece, rows() - first);
+    for (Index first = 0; first < size(); first += kPiece) {
+      const Index count = std::min(kPiece, size() - first);
       const double *y = &targets_[first], *log_y = &log_targets_[first], *eta = &predictor[first],
                    *weights = &weights_[first];
       double means[kPiece], *r = &residual[first], *h = &curvature[first];
@@ -35,8 +35,8 @@ class Poisson final : public Loss {
 
   double mismatch(View predictor, View dual, double scale) const override {
     double total = 0;
-    for (Index first = 0; first < rows(); first += kPiece) {
-      const Index count = std::min(kPiece, rows() - first);
+    for (Index first = 0; first < size(); first += kPiece) {
+      const Index count = std::min(kPiece, size() - first);
       double implied[kPiece], log_implied[kPiece], means[kPiece];
       for (Index i = 0; i < count; ++i) {
         implied[i] = targets_[first + i] - scale * dual[first + i] / weights_[first + i];
@@ -52,7 +52,9 @@ class Poisson final : public Loss {
     return total;
   }
 
-  double constant_predictor(Index) const override { return std::log(Loss::constant_predictor(0)); }
+  double constant_predictor(Index output) const override {
+ const double mean = Loss::constant_predictor(output);
+ return std::log(mean > 0 ? mean : kLeastMean); }
 
   double cancellation() const override { return cancellation_; }
 

@@ -4,7 +4,7 @@
 
 namespace structsparse {
 
-/// ½(y − η)², summed over the outputs.
+/// ½(y − η)²
 class Squared final : public Loss {
  public:
   using Loss::Loss;
@@ -14,26 +14,21 @@ class Squared final : public Loss {
 
   double evaluate(View predictor, double, Span residual, Span curvature) const override {
     double total = 0;
-    for (Index first = 0; first < ssize(targets_); first += rows()) {
 #pragma omp simd reduction(+ : total)
-      for (Index i = first; i < first + rows(); ++i) {
-        const double error = targets_[i] - predictor[i];
-        curvature[i] = weights_[i - first];
-        residual[i] = curvature[i] * error;
-        total += residual[i] * error;
-      }
+    for (Index i = 0; i < size(); ++i) {
+      const double error = targets_[i] - predictor[i];
+      curvature[i] = weights_[i];
+      residual[i] = curvature[i] * error;
+      total += residual[i] * error;
     }
     return total / 2;
   }
 
   double mismatch(View predictor, View dual, double scale) const override {
     double total = 0;
-    for (Index first = 0; first < ssize(targets_); first += rows()) {
 #pragma omp simd reduction(+ : total)
-      for (Index i = first; i < first + rows(); ++i) {
-        const double weight = weights_[i - first];
-        total += weight * square(targets_[i] - predictor[i] - scale * dual[i] / weight);
-      }
+    for (Index i = 0; i < size(); ++i) {
+      total += weights_[i] * square(targets_[i] - predictor[i] - scale * dual[i] / weights_[i]);
     }
     return total / 2;
   }

@@ -1,19 +1,26 @@
 #include "penalties/block_norm.hpp"
 
 namespace structsparse {
+namespace {
+
+// From this length the vector kernels beat a plain loop.
+constexpr Index kLongBlock = 16;
+
+}  // namespace
 
 double BlockNorm::value(View x) const {
+  if (weights.empty() && ssize(x) >= kLongBlock) return kind == NormKind::l2 ? std::sqrt(dot(x, x)) : max_magnitude(x);
   double total = 0;
-  if (kind == NormKind::linf) {
-    for (Index j = 0; j < ssize(x); ++j) total = std::max(total, weight(j) * std::abs(x[j]));
-    return total;
+  for (Index j = 0; j < ssize(x); ++j) {
+    const double size = weight(j) * std::abs(x[j]);
+    total = kind == NormKind::l2 ? total + square(size) : std::max(total, size);
   }
-  for (Index j = 0; j < ssize(x); ++j) total += square(weight(j) * x[j]);
-  return std::sqrt(total);
+  return kind == NormKind::l2 ? std::sqrt(total) : total;
 }
 
 double BlockNorm::dual(View u) const {
   if (kind == NormKind::l2 && weights.empty()) return value(u);
+  if (weights.empty() && ssize(u) >= kLongBlock) return simd::kernels().tally(u.data(), ssize(u), {0, kInfinity}).sum_within;
   double total = 0;
   for (Index j = 0; j < ssize(u); ++j) {
     const double size = std::abs(u[j]) / weight(j);
@@ -22,13 +29,19 @@ double BlockNorm::dual(View u) const {
   return kind == NormKind::l2 ? std::sqrt(total) : total;
 }
 
-/// The level at which clipping d∘x removes `step` of dual norm. Newton's method on that piecewise
-/// linear function rises to it, and ends when the clipped entries stop changing.
+/// Newton's method on the piecewise linear amount removed rises to the level, and ends when the
+/// clipped entries stop changing.
 double BlockNorm::clip_level(View x, double step) const {
   double level = 0;
   for (double last_rate = 0;;) {
     double removed = 0, rate = 0;
-    for (Index j = 0; j < ssize(x); ++j) {
+    const bool is_long = weights.empty() && ssize(x) >= kLongBlock;
+    if (is_long) {
+      const simd::Tally above = simd::kernels().tally(x.data(), ssize(x), {level, kInfinity});
+      removed = above.sum_within;
+      rate = above.within;
+    }
+    for (Index j = 0; j < ssize(x) && !is_long; ++j) {
       const double size = std::abs(x[j]), inverse = weights.empty() ? 1 : 1 / weights[j];
       const double share = size > level * inverse ? inverse : 0;
       removed += share * size;

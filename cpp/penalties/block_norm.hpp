@@ -16,10 +16,11 @@ struct BlockNorm {
   double dual(View u) const;
   /// In place. False if the result is zero.
   bool prox(Span x, double step) const;
+  /// For ℓ∞: the level, at least 0, at which clipping d∘x removes `step` of dual norm.
+  double clip_level(View x, double step) const;
 
  private:
   double weight(Index j) const { return weights.empty() ? 1 : weights[j]; }
-  double clip_level(View x, double step) const;
 };
 
 /// The z ≥ 0 with Σ (aᵢ/(bᵢ + z))² = 1, or 0 if the sum is below 1 there. Needs b ≥ 0.

@@ -24,6 +24,8 @@ class Coordinates {
       if (steps[i] != 0) move(variables[i], steps[i]);
     }
   }
+  /// True if the Hessian is known to be diagonal on these variables.
+  virtual bool are_independent(IndexView variables) { return variables.size() == 1; }
   /// The Hessian's entries in the listed rows and columns.
   virtual void entries(IndexView rows, IndexView columns, Block out) = 0;
 };

@@ -15,7 +15,8 @@ constexpr int kMostBlockSteps = 20;
 
 }  // namespace
 
-/// Each block is minimised by accelerated proximal steps on its own Hessian, which stays in cache.
+/// Each block is minimised by accelerated proximal steps on its own Hessian, which stays in cache,
+/// or directly if that is diagonal.
 class Group::Updates final : public Sweeper {
  public:
   explicit Updates(const Group& penalty) : penalty_(penalty), blocks_(penalty.groups_.count()) {
@@ -47,7 +48,7 @@ class Group::Updates final : public Sweeper {
       trial_ = descents_;
       if (count_nonzero(x_) == 0 && !penalty_.prox_block(g, trial_, alpha)) continue;
       if (blocks_[g].lipschitz == 0) prepare(model, members, blocks_[g]);
-      minimize(g, alpha);
+      blocks_[g].entries.empty() ? minimize_diagonal(g, alpha) : minimize(g, alpha);
       for (Index i = 0; i < ssize(members); ++i)
         trial_[i] = x_[i] - std::exchange(w[members[i]], x_[i]);
       model.move_all(members, trial_);
@@ -56,15 +57,38 @@ class Group::Updates final : public Sweeper {
 
  private:
   struct BlockHessian {
+    /// Empty for a diagonal Hessian.
     Vector entries;
+    /// For one that is not a multiple of the identity, its inverse square root.
+    Vector inverse_roots;
     /// At least the curvature along every step so far, or 0 if the entries are unknown.
     double lipschitz = 0;
   };
 
-  static void prepare(Coordinates& model, IndexView members, BlockHessian& block) {
-    block.entries.resize(members.size() * members.size());
-    model.entries(members, members, as_block(block.entries, ssize(members)));
-    block.lipschitz = std::max(max_magnitude(take(model.diagonal(), members)), 1e-150);
+  void prepare(Coordinates& model, IndexView members, BlockHessian& block) const {
+    const Vector diagonal = take(model.diagonal(), members);
+    const auto [least, largest] = std::ranges::minmax(diagonal);
+    block = {{}, {}, std::max(largest, 1e-150)};
+    const bool is_uniform = least >= (1 - 1e-9) * largest;
+    if (!model.are_independent(members) || (penalty_.l1_ > 0 && !is_uniform)) {
+      block.entries.resize(members.size() * members.size());
+      model.entries(members, members, as_block(block.entries, ssize(members)));
+    } else if (!is_uniform) {
+      for (const double entry : diagonal) block.inverse_roots.push_back(1 / std::sqrt(std::max(entry, 1e-16 * largest)));
+    }
+  }
+
+  /// In units that make the Hessian the identity, this is the prox of a weighted norm.
+  void minimize_diagonal(Index g, double alpha) {
+    const auto& [entries, units, lipschitz] = blocks_[g];
+    if (units.empty()) {
+      add(1 / lipschitz, descents_, x_);
+      penalty_.prox_block(g, x_, alpha / lipschitz);
+      return;
+    }
+    for (Index i = 0; i < ssize(x_); ++i) x_[i] = x_[i] / units[i] + descents_[i] * units[i];
+    BlockNorm{penalty_.norm_.kind, units}.prox(x_, alpha * penalty_.strength(g));
+    for (Index i = 0; i < ssize(x_); ++i) x_[i] *= units[i];
   }
 
   /// out = Hessian·x
@@ -205,6 +229,7 @@ std::unique_ptr<Sweeper> Group::make_sweeper() const {
 
 bool Group::expand(View w, Expansion& expansion) const {
   if (norm_.kind != NormKind::l2) return false;
+  expansion.is_sum_of_blocks = true;
   for (Index j = 0; j < size(); ++j) {
     if (role(j) == Role::free && w[j] != 0) expansion.add(j, 0, 0, false);
   }

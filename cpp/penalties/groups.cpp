@@ -20,13 +20,18 @@ Groups Groups::restrict_to(IndexView variables) const {
   const Indices places = places_in(variables, this->variables());
   Groups kept;
   kept.roles = take(roles, variables);
+  std::vector<std::pair<Index, Index>> order;
   for (Index g = 0; g < count(); ++g) {
+    const auto first = std::ranges::find_if(members.begin() + starts[g], members.begin() + starts[g + 1], [&](Index j) { return places[j] >= 0; });
+    if (first != members.begin() + starts[g + 1]) order.emplace_back(places[*first], g);
+  }
+  std::ranges::sort(order);
+  for (const auto& [place, g] : order) {
     for (Index e = starts[g]; e < starts[g + 1]; ++e) {
       if (places[members[e]] < 0) continue;
       kept.members.push_back(places[members[e]]);
       if (!member_weights.empty()) kept.member_weights.push_back(member_weights[e]);
     }
-    if (ssize(kept.members) == kept.starts.back()) continue;
     kept.starts.push_back(ssize(kept.members));
     kept.weights.push_back(weights[g]);
   }

@@ -32,7 +32,8 @@ struct Groups {
 
   /// Rejects arrays that do not fit together, and weights that are not finite and non-negative.
   void validate() const;
-  /// The groups' parts among the listed variables, which are renumbered. Empty parts are left out.
+  /// The groups' parts among the listed variables, which are renumbered. Empty parts are left out,
+  /// and the others come in the order of their variables, which is that of their columns in memory.
   Groups restrict_to(IndexView variables) const;
   /// Whether an excluded variable is not zero.
   bool is_outside_domain(View w) const;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "penalties/clipping_flow.hpp"
 
 namespace structsparse {
 namespace {
@@ -111,6 +112,16 @@ void OverlapProx::accelerate(double momentum, Vector& previous, Span residual) {
 
 void OverlapProx::solve(View v, double step, double allowed_gap, Span x) {
   peel(v, step);
+  if (kind_ == NormKind::linf && groups_.member_weights.empty()) {
+    for (Index j = 0; j < ssize(v); ++j) x[j] = is_settled_[j] ? 0 : v[j];
+    clip_by_flow(open_, x, open_duals_, x);
+  } else {
+    ascend(v, step, allowed_gap, x);
+  }
+  for (Index e = 0; e < ssize(origins_); ++e) duals_[origins_[e]] = open_duals_[e] / step;
+}
+
+void OverlapProx::ascend(View v, double step, double allowed_gap, Span x) {
   Vector residual(v.size()), primal(v.size()), previous = open_duals_;
   // A gap at rounding level still leaves half of the digits open, so exact solves go by the steps.
   const double least_change =
@@ -145,7 +156,6 @@ void OverlapProx::solve(View v, double step, double allowed_gap, Span x) {
     run = agreement < 0 || change <= least_change ? 0 : run + 1;
     accelerate(std::max(run - 1, 0) / (run + 2.0), previous, residual);
   }
-  for (Index e = 0; e < ssize(origins_); ++e) duals_[origins_[e]] = open_duals_[e] / step;
   copy(primal, x);
 }
 

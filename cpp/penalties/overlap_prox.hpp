@@ -5,8 +5,8 @@
 
 namespace structsparse {
 
-/// The prox of Σ c_g‖w_g‖ over groups that overlap, by block ascent in its dual: x = v − Σ ξ_g,
-/// with each ξ_g in a ball of radius step·c_g.
+/// The prox of Σ c_g‖w_g‖ over groups that overlap, through its dual: x = v − Σ ξ_g, with each ξ_g
+/// in a ball of radius step·c_g. Plain ℓ∞ norms make that a network flow; others take block ascent.
 ///
 /// The duals of one call are the start of the next. Entries must be of a moderate scale.
 class OverlapProx {
@@ -24,6 +24,7 @@ class OverlapProx {
   Span dual_of(Index g) { return Span(duals_).subspan(groups_.starts[g], groups_.size_of(g)); }
   /// Settles the groups that must vanish, and lists the others with their remaining members.
   void peel(View v, double step);
+  void ascend(View v, double step, double allowed_gap, Span x);
   struct Progress {
     /// The largest step of a dual.
     double change;

@@ -31,6 +31,8 @@ struct Expansion {
   /// Whether the expansion fails once the variable changes sign.
   std::vector<char> has_kink;
   std::vector<Term> terms;
+  /// Ω is a sum of norms, one on each term's places and one on each other variable.
+  bool is_sum_of_blocks = false;
 
   void add(Index variable, double slope, double curvature, bool kink) {
     variables.push_back(variable);
@@ -48,6 +50,7 @@ struct Expansion {
     diagonal.clear();
     has_kink.clear();
     terms.clear();
+    is_sum_of_blocks = false;
   }
 };
 
@@ -84,6 +87,11 @@ class Penalty {
   /// Ω is infinite at a negative entry.
   virtual bool is_nonnegative() const { return false; }
 
+  /// Ω favours no zeros, so solvers work on all its variables, in order.
+  virtual bool is_dense() const { return false; }
+  /// With many outputs, sweeps go feature by feature, and not output by output.
+  virtual bool ties_outputs() const { return true; }
+
   virtual double value(View w) const = 0;
   /// x minimises ½‖x − v‖² + step·Ω(x). `x` may be `v`. Rejects NaN and infinity.
   virtual void prox(View v, double step, Span x) const = 0;
@@ -91,6 +99,11 @@ class Penalty {
   virtual double dual_norm(View u) const = 0;
   /// Ω as a function of the listed variables, in that order, with the others at 0.
   virtual std::shared_ptr<const Penalty> restrict_to(IndexView variables) const = 0;
+
+  /// The prox of each column.
+  virtual void prox_columns(ConstBlock v, double step, Block x) const {
+    for (Index j = 0; j < v.columns; ++j) prox(v.column(j), step, x.column(j));
+  }
 
   /// For degree 1: the least alpha, or nearly, at which w = 0 can be proved optimal for this
   /// gradient.

@@ -145,6 +145,7 @@ bool Sum::expand(View w, Expansion& expansion) const {
   for (const auto& [penalty, variables] : parts_) {
     own.clear();
     if (!penalty->expand(take(w, variables), own)) return false;
+    expansion.is_sum_of_blocks = own.is_sum_of_blocks;
     for (Expansion::Term& term : own.terms) {
       for (Index& place : term.places) place += ssize(expansion.variables);
       expansion.terms.push_back(std::move(term));

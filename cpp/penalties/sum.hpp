@@ -21,6 +21,7 @@ class Sum final : public Penalty {
   int degree() const override { return parts_[0].penalty->degree(); }
   Role role(Index j) const override { return parts_[part_of_[j]].penalty->role(place_of_[j]); }
   bool is_nonnegative() const override { return parts_[0].penalty->is_nonnegative(); }
+  bool ties_outputs() const override { return false; }
 
   double value(View w) const override;
   void prox(View v, double step, Span x) const override;

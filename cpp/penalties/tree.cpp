@@ -11,6 +11,10 @@ namespace {
 
 // The time for one node in one pass, in dense multiply-adds.
 constexpr double kNodeCost = 6;
+// With a vector in each lane, a larger tree leaves the second-level cache.
+constexpr Index kMaxLaneNodes = 4096;
+// The lanes read each ℓ∞ subtree whole, which beyond this mean depth is slower than heaps.
+constexpr Index kMaxLaneDepth = 16;
 
 }  // namespace
 
@@ -24,6 +28,23 @@ Tree::Tree(Forest forest, NormKind kind, bool nonnegative)
                 : weight > 0 && above == Role::free ? Role::penalized
                                                     : above;
   }
+  if (std::max(size(), forest_.size()) <= kMaxLaneNodes) lay_out_subtrees();
+}
+
+void Tree::lay_out_subtrees() {
+  Indices counts(forest_.size(), 0);
+  for (const Index owner : forest_.owners) ++counts[owner];
+  for (Index i = forest_.size() - 1; i >= forest_.roots(); --i) counts[forest_.parents[i]] += counts[i];
+  if (kind_ == NormKind::linf && std::reduce(counts.begin(), counts.end()) > kMaxLaneDepth * size()) return;
+  counts_ = counts;
+  Indices next(forest_.size());
+  Index next_root = 0;
+  for (Index i = 0; i < forest_.size(); ++i) {
+    Index& cursor = forest_.parents[i] < 0 ? next_root : next[forest_.parents[i]];
+    firsts_.push_back(next[i] = cursor);
+    cursor += counts[i];
+  }
+  for (const Index owner : forest_.owners) places_.push_back(next[owner]++);
 }
 
 Vector Tree::norms(View w) const {
@@ -145,6 +166,14 @@ void Tree::prox(View v, double step, Span x) const {
   // A positive step lets an infinite weight exclude, and a finite one lets a zero weight free.
   const double scaled_step = std::clamp(step * unit, 1e-300, 1e300);
   kind_ == NormKind::l2 ? prox_l2(v, scaled_step, unit, x) : prox_linf(v, scaled_step, unit, x);
+}
+
+void Tree::prox_columns(ConstBlock v, double step, Block x) const {
+  if (places_.empty() || v.columns < 3) return Penalty::prox_columns(v, step, x);
+  const simd::TreeLayout layout{forest_.size(), size(), forest_.parents.data(), forest_.weights.data(),
+      forest_.owners.data(), places_.data(), firsts_.data(), counts_.data(), kind_ == NormKind::linf, nonnegative_};
+  const Buffer room = allocate(2 * simd::kMaxLanes * (forest_.size() + size()));
+  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, step, x.data, x.stride, room.get()));
 }
 
 Vector Tree::own_pulls(View u, double unit) const {

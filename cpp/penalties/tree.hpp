@@ -22,6 +22,7 @@ class Tree final : public Penalty {
 
   double value(View w) const override;
   void prox(View v, double step, Span x) const override;
+  void prox_columns(ConstBlock v, double step, Block x) const override;
   double dual_norm(View u) const override { return dual_norm_above(u, 0); }
   PenaltyPointer restrict_to(IndexView variables) const override;
   Conjugate conjugate(View u, double alpha, View w) const override;
@@ -36,6 +37,7 @@ class Tree final : public Penalty {
   Vector own_pulls(View u, double unit) const;
   /// The larger of `floor` and the dual norm.
   double dual_norm_above(View u, double floor) const;
+  void lay_out_subtrees();
   void prox_l2(View v, double step, double unit, Span x) const;
   void prox_linf(View v, double step, double unit, Span x) const;
 
@@ -43,6 +45,8 @@ class Tree final : public Penalty {
   NormKind kind_;
   bool nonnegative_;
   std::vector<Role> roles_;  // of the nodes
+  // As in `simd::TreeLayout`. Empty if the tree is too large or too deep for that kernel.
+  Indices places_, firsts_, counts_;
 };
 
 }  // namespace structsparse

@@ -3,6 +3,7 @@
 #include "simd/gram_kernels.hpp"
 #include "simd/matrix_kernels.hpp"
 #include "simd/threshold_kernels.hpp"
+#include "simd/tree_kernels.hpp"
 #include "simd/triangular_kernels.hpp"
 #include "simd/vector_kernels.hpp"
 
@@ -15,6 +16,8 @@ const Kernels KERNEL_TABLE = {
     .weighted_dot = weighted_dot,
     .add = add,
     .weighted_add = weighted_add,
+    .single_dot = single_dot,
+    .single_add = single_add,
     .rotate = rotate,
     .solve_lower = solve_lower,
     .solve_lower_transposed = solve_lower_transposed,
@@ -29,6 +32,7 @@ const Kernels KERNEL_TABLE = {
     .squares_above = squares_above,
     .shrink = shrink,
     .shrink_lengths = shrink_lengths,
+    .tree_prox = tree_prox,
     .exp = exp,
     .log = log,
     .log1p = log1p,

@@ -33,6 +33,23 @@ struct Tally {
   double sum_within;
 };
 
+/// A forest whose parents precede their children. In the order of `places`, node i and its
+/// descendants own counts[i] variables from firsts[i] on.
+struct TreeLayout {
+  Index nodes;
+  Index variables;
+  const Index* parents;
+  const double* weights;
+  const Index* owners;
+  const Index* places;
+  const Index* firsts;
+  const Index* counts;
+  bool is_linf;
+  bool is_nonnegative;
+};
+
+/// The most numbers in a register.
+inline constexpr Index kMaxLanes = 8;
 /// The most vectors that `combine` and `dots` serve in one reading of the lines.
 inline constexpr int kMaxVectors = 4;
 /// Room that `extract` needs past the last number it keeps.
@@ -47,6 +64,9 @@ struct Kernels {
   void (*add)(double a, const double* x, double* y, Index n);
   /// y += a·weights∘x
   void (*weighted_add)(double a, const double* x, const double* weights, double* y, Index n);
+  /// The same four for an x in single precision. `weights` may be null.
+  double (*single_dot)(const float* x, const double* weights, const double* y, Index n);
+  void (*single_add)(double a, const float* x, const double* weights, double* y, Index n);
   /// (out, y) = (c·x + sign·s·y, c·y − s·x). A sign of −1 is a hyperbolic rotation. `out` may be
   /// `x`.
   void (*rotate)(double c, double s, double sign, const double* x, double* y, double* out, Index n);
@@ -86,6 +106,11 @@ struct Kernels {
   /// and `factors` get the share that is left.
   void (*shrink_lengths)(double* squares, const double* weights, double step, Index n,
                          double* factors);
+
+  /// The prox of `count` vectors. False if an entry is not finite. `room` is aligned to a cache line
+  /// and holds 2·kMaxLanes numbers for each node and variable.
+  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count, double step,
+                    double* x, Index x_stride, double* room);
 
   /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
   void (*exp)(const double* x, Index n, double* out);

@@ -33,8 +33,11 @@ inline Pack load(const double* x) {
 }
 
 inline Pack load(const float* x) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
-  return _mm256_cvtps_pd(_mm_loadu_ps(x));  // gcc 12 converts the generic form in two halves
+  // gcc 12 converts the generic form in two halves.
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(x));
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(_mm_loadu_ps(x));
 #else
   SinglePack pack;
   __builtin_memcpy(&pack, x, sizeof pack);

@@ -36,7 +36,7 @@ class Certifier {
   /// Whether a certificate that ignores a penalty of this size could meet `allowed_gap`.
   bool may_ignore(double penalty, double allowed_gap) const {
     return penalty <= allowed_gap / 2 && problem_.variables() <= kMaxFreeVariables &&
-           problem_.design->columns() < problem_.rows();
+           problem_.design().columns() < problem_.rows();
   }
 
   /// `correlations` is Xᵀ·evidence.dual, and `w` is the point with all its zeros.

@@ -14,7 +14,7 @@ class ColumnQuadratic final : public Quadratic {
   explicit ColumnQuadratic(const Hessian& hessian) : hessian_(hessian), set_(hessian.set()) {}
 
   /// Stands at the point with this centred residual.
-  void start(View residual);
+  void start(View residual, Precision precision);
 
   View diagonal() const override { return hessian_.diagonal(); }
   double descent(Index variable) override;
@@ -28,9 +28,15 @@ class ColumnQuadratic final : public Quadratic {
   Probe probe(View direction) override;
   void curvature_along(IndexView variables, Span out) override;
   void advance(double length) override { add(-length, response_, residual_); }
+  double cost_of_rays(Index count, Index size) const override;
+  void look_along(const Rays& rays, Block hessian, Span descents) override;
+  void move_along(const Rays& rays, View lengths) override;
+  bool are_independent(IndexView variables) override { return hessian_.are_independent(variables); }
 
  private:
-  Span residual_of(Index output);
+  Span residual_of(Index output) { return hessian_.curvature().runs().of(output, residual_); }
+  /// The entries of `linked_` that the variable's link stands for.
+  Span linked_of(Index variable);
   void settle();
   /// Whether reading the columns together repays a pass over all the rows. If so, lists their
   /// slots.
@@ -38,6 +44,8 @@ class ColumnQuadratic final : public Quadratic {
 
   const Hessian& hessian_;
   const WorkingSet& set_;
+  Precision precision_ = Precision::exact;
+  std::vector<const ColumnProducts*> columns_;  // of each output
   Vector residual_;
   Vector coupled_;  // Σ step·c∘x over the moves
   Vector linked_;   // Σ step·link
@@ -45,6 +53,8 @@ class ColumnQuadratic final : public Quadratic {
   Vector response_;
   Indices block_slots_;
   Vector block_product_;
+  Vector roots_;  // √h
+  Matrix rays_;   // their responses over √h
 };
 
 }  // namespace structsparse

@@ -37,10 +37,10 @@ bool factor_if_well_conditioned(Matrix& gram) {
 }  // namespace
 
 bool should_compress(const Problem& problem, Index working_set_size, Index fits) {
-  const Index d = problem.design->columns();
+  const Index d = problem.design().columns();
   if (!problem.loss->is_quadratic() || problem.outputs() > 1 || d > kMaxColumns ||
       problem.rows() < std::max(kLeastRows, kLeastRowsPerColumn * d) ||
-      !dynamic_cast<const DenseStorage*>(&problem.design->storage())) {
+      !dynamic_cast<const DenseStorage*>(&problem.design().storage())) {
     return false;
   }
   // Measured: one fit on a small working set takes as long as the Gram matrix of 40 columns, and a
@@ -49,7 +49,7 @@ bool should_compress(const Problem& problem, Index working_set_size, Index fits)
 }
 
 Problem compress(const Problem& problem) {
-  const Design& design = *problem.design;
+  const Design& design = problem.design();
   Matrix gram = static_cast<const DenseStorage&>(design.storage())
                     .gram(design.reading(), design.weights(), problem.loss->targets());
   const Index size = gram.rows();

@@ -15,31 +15,35 @@ class Curvature {
 
   void assign(View h);
 
+  const Runs& runs() const { return runs_; }
+  /// Of each output, when coupled.
   Index rows() const { return rows_; }
-  Index outputs() const { return outputs_; }
+  Index outputs() const { return runs_.count(); }
   bool has_intercept() const { return has_intercept_; }
   bool is_coupled() const { return is_coupled_; }
   View values() const { return h_; }
-  View of(Index output) const { return values().subspan(output * rows_, rows_); }
+  View of(Index output) const { return runs_.of(output, h_); }
   /// c for one output, when coupled.
   View coupling(Index output) const { return View(coupling_).subspan(output * rows_, rows_); }
-  /// The common value of h, or 0 if there is none.
-  double uniform() const { return uniform_; }
+  /// The common value of an output's h, or 0 if there is none.
+  double uniform(Index output) const { return uniform_[output]; }
 
   /// out = H·change
   void multiply(View change, Span out) const;
   /// Takes the intercepts' Newton step, which it returns, out of a residual: then Eᵀresidual = 0.
   Vector center(Span residual) const;
-  /// x = L⁻¹x, for B = LLᵀ.
-  void whiten(Span x) const { intercept_factor_.solve_forward(x); }
+  /// x = L⁻¹x, for B = LLᵀ. Unless coupled, B is diagonal and x holds that output's entry alone.
+  void whiten(Index output, Span x) const {
+    is_coupled_ ? intercept_factor_.solve_forward(x) : scale(std::sqrt(inverse_totals_[output]), x);
+  }
 
  private:
+  const Runs& runs_;
   Index rows_;
-  Index outputs_;
   bool has_intercept_;
   bool is_coupled_;
-  double uniform_ = 0;
-  double total_ = 0;
+  Vector uniform_;
+  Vector inverse_totals_;
   Vector h_;
   Vector coupling_;
   Cholesky intercept_factor_;

@@ -1,34 +1,17 @@
 #include "solvers/gram_quadratic.hpp"
 
+#include "base/blas.hpp"
+
 namespace structsparse {
 
-void GramQuadratic::keep(IndexView places) {
-  places = places_below(places, size());
-  for (Index j = 0; j < ssize(places); ++j) {
-    const View from = gram_.column(places[j]);
-    const Span to = gram_.column(j);
-    for (Index i = 0; i < ssize(places); ++i) to[i] = from[places[i]];
-  }
-  gram_.resize(ssize(places), ssize(places));
-}
-
 void GramQuadratic::start(View descents) {
-  const Index old = size(), count = ssize(descents);
   descents_.assign(descents.begin(), descents.end());
-  product_.resize(count);
-  all_ = index_range(0, count);
-  gram_.resize(count, count);
-  // Panels stop at the diagonal. Narrow ones waste less beyond it, wide ones multiply faster.
-  const Index panel = std::clamp<Index>(count / 64 * 16, 48, 192);
-  for (Index first = old; first < count; first += panel) {
-    const Index last = std::min(first + panel, count);
-    hessian_.entries(IndexView(all_).first(last), IndexView(all_).subspan(first, last - first),
-                     gram_.all().block(0, first, last, last - first));
-    for (Index i = 0; i < first; ++i) {
-      for (Index j = first; j < last; ++j) gram_(j, i) = gram_(i, j);
-    }
-    for (Index j = first; j < last; ++j) gram_(j, j) = diagonal()[j];
-  }
+  product_.resize(descents.size());
+  all_ = index_range(0, ssize(descents));
+  gram_.extend_symmetric(ssize(descents), [&](Index first, Block out) {
+    hessian_.entries(IndexView(all_).first(out.rows), IndexView(all_).subspan(first, out.columns), out);
+    for (Index j = 0; j < out.columns; ++j) out(first + j, j) = diagonal()[first + j];
+  });
 }
 
 void GramQuadratic::move_all(IndexView variables, View steps) {
@@ -52,6 +35,30 @@ Quadratic::Probe GramQuadratic::probe(View direction) {
 
 void GramQuadratic::curvature_along(IndexView variables, Span out) {
   for (Index i = 0; i < ssize(variables); ++i) out[i] = product_[variables[i]];
+}
+
+double GramQuadratic::cost_of_rays(Index count, Index support) const {
+  return 2 + (blas::cholesky_cost(count) + 2.0 * count * support) / (support * (size() + kVisitCost));
+}
+
+void GramQuadratic::look_along(const Rays& rays, Block hessian, Span descents) {
+  const auto along = [&](Index r, View x) {
+    double total = 0;
+    for (Index e = rays.runs.starts[r]; e < rays.runs.starts[r + 1]; ++e) total += rays.values[e] * x[rays.variables[e]];
+    return total;
+  };
+  for (Index r = 0; r < hessian.rows; ++r) {
+    fill(product_, 0);
+    combine_columns(gram_.all(), rays.runs.of(r, rays.variables), rays.runs.of(r, rays.values), product_);
+    descents[r] = along(r, descents_);
+    for (Index other = r; other < hessian.rows; ++other) hessian(other, r) = along(other, product_);
+  }
+}
+
+void GramQuadratic::move_along(const Rays& rays, View lengths) {
+  Vector steps = rays.values;
+  for (Index r = 0; r < ssize(lengths); ++r) scale(lengths[r], rays.runs.of(r, steps));
+  move_all(rays.variables, steps);
 }
 
 }  // namespace structsparse

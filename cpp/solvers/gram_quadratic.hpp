@@ -15,7 +15,7 @@ class GramQuadratic final : public Quadratic {
   /// Tells that the Hessian has changed.
   void forget() { gram_.resize(0, 0); }
   /// Follows `WorkingSet::keep`.
-  void keep(IndexView places);
+  void keep(IndexView places) { gram_.keep_symmetric(places_below(places, size())); }
   /// Computes the missing entries, and stands at the point with this negative gradient.
   void start(View descents);
 
@@ -28,6 +28,10 @@ class GramQuadratic final : public Quadratic {
   Probe probe(View direction) override;
   void curvature_along(IndexView variables, Span out) override;
   void advance(double length) override { add(-length, product_, descents_); }
+  double cost_of_rays(Index count, Index size) const override;
+  void look_along(const Rays& rays, Block hessian, Span descents) override;
+  void move_along(const Rays& rays, View lengths) override;
+  bool are_independent(IndexView variables) override { return hessian_.are_independent(variables); }
 
  private:
   const Hessian& hessian_;

@@ -30,16 +30,16 @@ void Hessian::extend() {
     const Index slot = set_.slot(place), t = set_.output(place);
     const View h =
         curvature_.is_coupled() ? View(own_curvature_).subspan(t * n, n) : curvature_.of(t);
-    const WeightedSums sums = set_.columns().sums(slot, h);
+    const WeightedSums sums = set_.columns(t).sums(slot, h);
     const Span link = Span(links_).subspan(place * link_size(), link_size());
     if (!link.empty()) {
       if (curvature_.is_coupled()) {
-        set_.columns().map(as_const_block(coupling_by_row_, n),
+        set_.columns(t).map(as_const_block(coupling_by_row_, n),
                            {slot, curvature_.coupling(t).data()}, link);
         scale(-1, link);
       }
-      link[t] = sums.first;
-      curvature_.whiten(link);
+      link[curvature_.is_coupled() ? t : 0] = sums.first;
+      curvature_.whiten(t, link);
     }
     diagonal_.push_back(std::max(sums.second - dot(link, link), 64 * kEpsilon * sums.second));
   }
@@ -54,14 +54,27 @@ void Hessian::keep(IndexView places) {
   links_.resize(ssize(places) * link_size());
 }
 
-void Hessian::add_within_output(Index output, IndexView rows, IndexView columns, Block out) const {
-  const double uniform = curvature_.uniform();
-  std::vector<WeightedColumn> left, right;
-  for (const Index place : rows) left.push_back({set_.slot(place)});
-  for (const Index place : columns) {
-    right.push_back({set_.slot(place), uniform > 0 ? nullptr : curvature_.of(output).data()});
+bool Hessian::are_independent(IndexView places) const {
+  for (Index i = 1; i < ssize(places); ++i) {
+    if (curvature_.is_coupled() || set_.output(places[i]) <= set_.output(places[i - 1])) return false;
   }
-  set_.columns().add_gram(uniform > 0 ? uniform : 1, left, right, out);
+  return true;
+}
+
+void Hessian::add_products(Index output, IndexView row_slots, IndexView column_slots, Block out) const {
+  const double uniform = curvature_.uniform(output);
+  std::vector<WeightedColumn> left, right;
+  for (const Index slot : row_slots) left.push_back({slot});
+  for (const Index slot : column_slots) right.push_back({slot, uniform > 0 ? nullptr : curvature_.of(output).data()});
+  set_.columns(output).add_gram(uniform > 0 ? uniform : 1, left, right, out);
+}
+
+void Hessian::add_within_output(Index output, IndexView rows, IndexView columns, Block out) const {
+  Indices row_slots, column_slots;
+  for (const Index place : rows) row_slots.push_back(set_.slot(place));
+  for (const Index place : columns) column_slots.push_back(set_.slot(place));
+  add_products(output, row_slots, column_slots, out);
+  if (!curvature_.is_coupled()) subtract_links(rows, columns, out);
 }
 
 void Hessian::entries(IndexView rows, IndexView columns, Block out) const {
@@ -90,8 +103,12 @@ void Hessian::entries(IndexView rows, IndexView columns, Block out) const {
       }
       return list;
     };
-    set_.columns().add_gram(-1, coupled(rows), coupled(columns), out);
+    set_.columns(0).add_gram(-1, coupled(rows), coupled(columns), out);
+    subtract_links(rows, columns, out);
   }
+}
+
+void Hessian::subtract_links(IndexView rows, IndexView columns, Block out) const {
   if (link_size() == 0 || rows.empty() || columns.empty()) return;
   Matrix row_links(ssize(rows), link_size());
   for (Index i = 0; i < ssize(rows); ++i) {

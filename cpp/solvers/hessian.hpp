@@ -5,6 +5,11 @@
 
 namespace structsparse {
 
+/// A square matrix of this side takes 200 MB.
+inline constexpr Index kMaxMatrixSide = 5000;
+/// The fixed cost of visiting one variable, in dense multiply-adds.
+inline constexpr double kVisitCost = 60;
+
 /// The loss's Hessian in a working set's variables at a frozen curvature, with the intercepts kept
 /// optimal: XᵀHX − UᵀU, where column j of U is variable j's link to the intercepts.
 class Hessian {
@@ -20,13 +25,18 @@ class Hessian {
   const WorkingSet& set() const { return set_; }
   const Curvature& curvature() const { return curvature_; }
   View diagonal() const { return diagonal_; }
-  /// Empty without an intercept.
+  /// Empty without an intercept. Unless the outputs are coupled, the entry for its own output alone.
   View link(Index place) const { return View(links_).subspan(place * link_size(), link_size()); }
-  Index link_size() const { return curvature_.has_intercept() ? curvature_.outputs() : 0; }
+  Index link_size() const { return curvature_.has_intercept() * (curvature_.is_coupled() ? curvature_.outputs() : 1); }
 
   void entries(IndexView rows, IndexView columns, Block out) const;
+  /// True if the variables belong to distinct outputs, which the loss does not couple.
+  bool are_independent(IndexView places) const;
+  /// out += Xᵀ·diag(h)·X on some slots of one output.
+  void add_products(Index output, IndexView row_slots, IndexView column_slots, Block out) const;
 
  private:
+  void subtract_links(IndexView rows, IndexView columns, Block out) const;
   void add_within_output(Index output, IndexView rows, IndexView columns, Block out) const;
 
   const WorkingSet& set_;
@@ -36,10 +46,5 @@ class Hessian {
   Vector diagonal_;
   Vector links_;
 };
-
-/// The part of `places`, which are in increasing order, that lies below `size`.
-inline IndexView places_below(IndexView places, Index size) {
-  return places.first(std::ranges::lower_bound(places, size) - places.begin());
-}
 
 }  // namespace structsparse

@@ -6,17 +6,18 @@ namespace structsparse {
 
 LossState::LossState(const Problem& problem)
     : problem_(problem),
-      product_(problem.rows() * problem.outputs(), 0.0),
+      product_(problem.loss->size(), 0.0),
       intercepts_(problem.outputs(), 0.0),
       predictor_(product_.size()),
       residual_(product_.size()),
       h_(product_.size()),
       curvature_(problem) {
   for (Index t = 0; t < problem.outputs() && problem.has_intercept; ++t) {
+    if (problem.runs().length(t) == 0) continue;
     intercepts_[t] = problem.loss->constant_predictor(t);
     if (problem.offset.empty()) continue;
     intercepts_[t] -=
-        dot(problem.loss->weights(), as_const_block(problem.offset, problem.outputs()).column(t));
+        dot(problem.runs().of(t, problem.loss->weights()), problem.runs().of(t, problem.offset));
   }
   evaluate();
 }
@@ -28,10 +29,10 @@ void LossState::move_to(View product, View intercepts) {
 }
 
 void LossState::evaluate() {
-  const Index n = problem_.rows();
+  const Runs& runs = problem_.runs();
   for (Index t = 0; t < problem_.outputs(); ++t) {
     const double intercept = intercepts_[t];
-    for (Index i = t * n; i < (t + 1) * n; ++i) predictor_[i] = product_[i] + intercept;
+    for (Index i = runs.starts[t], last = runs.starts[t + 1]; i < last; ++i) predictor_[i] = product_[i] + intercept;
   }
   add(1, problem_.offset, predictor_);
   value_ = problem_.loss->evaluate(predictor_, damping, residual_, h_);
@@ -39,7 +40,7 @@ void LossState::evaluate() {
   if (!problem_.loss->is_quadratic() || curvature_.values().empty()) curvature_.assign(h_);
 
   Vector slopes(problem_.outputs());
-  for (Index t = 0; t < ssize(slopes); ++t) slopes[t] = sum(View(residual_).subspan(t * n, n));
+  for (Index t = 0; t < ssize(slopes); ++t) slopes[t] = sum(runs.of(t, residual_));
   intercept_step_ = curvature_.center(residual_);
   intercept_gain_ = dot(slopes, intercept_step_) / 2;
 }

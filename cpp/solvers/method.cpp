@@ -4,12 +4,11 @@
 
 #include "base/blas.hpp"
 #include "solvers/newton.hpp"
+#include "solvers/shared_quadratic.hpp"
 
 namespace structsparse {
 namespace {
 
-// A square matrix of this side takes 200 MB.
-constexpr Index kMaxMatrixSide = 5000;
 // Iterations for one alpha on a well-conditioned problem.
 constexpr double kFirstExpectedIterations = 8;
 // A strong squared norm ties the coordinates together, and proximal steps, which take it whole,
@@ -18,12 +17,10 @@ constexpr double kMostProximalSteps = 30;
 // On the benchmarks' paths, a loss that is not quadratic takes a new Hessian at this share of
 // alphas.
 constexpr double kRefreshShare = 0.12;
-// The fixed cost of visiting one variable.
-constexpr double kVisitCost = 60;
 // Below this cost the differences are lost in overheads, and Newton steps have no bad case.
 constexpr double kTrivialCost = 1e5;
 
-double cholesky_cost(double size) { return std::pow(size, 3) / (6 * blas::kCholeskySpeedup); }
+using blas::cholesky_cost;
 
 }  // namespace
 
@@ -34,8 +31,8 @@ MethodChooser::MethodChooser(const WorkingSet& set)
 
 double MethodChooser::gram_cost(Index stored) const {
   // With several outputs, variables share columns.
-  const double columns = std::max<Index>(set_.columns().size(), 1);
-  return set_.columns().gram_cost() * (square(set_.size()) - square(stored)) / square(columns);
+  const double columns = std::max<Index>(set_.columns(0).size(), 1);
+  return set_.columns(0).gram_cost() * (square(set_.size()) - square(stored)) / square(columns);
 }
 
 double MethodChooser::refresh_cost() const {
@@ -45,7 +42,7 @@ double MethodChooser::refresh_cost() const {
 void MethodChooser::start_alpha(Index fits_left) {
   // A cold start says little about the warm ones that follow.
   const bool was_warm = alphas_started_++ > 1;
-  if (was_warm && iterations_ > 0 && method_ <= Method::iterate_on_gram) {
+  if (was_warm && iterations_ > 0 && method_ <= Method::iterate_on_shared) {
     expected_iterations_ = std::max((expected_iterations_ + iterations_) / 2, 2.0);
   }
   if (alphas_started_ == 2)
@@ -85,10 +82,13 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   // What is built once serves the next few alphas too.
   const double sharing = std::min<Index>(fits_left_, 8);
 
-  double costs[4] = {kInfinity, kInfinity, kInfinity, kInfinity};
-  auto& [on_columns, on_gram, newton, sample_space] = costs;
+  double costs[] = {kInfinity, kInfinity, kInfinity, kInfinity, kInfinity};
+  auto& [on_columns, on_gram, on_shared, newton, sample_space] = costs;
   const double passes = problem.loss->is_shift_invariant() ? 4 : 2;
   on_columns = expected_iterations_ * (set_.cost() * passes + kVisitCost * size);
+  on_shared = expected_iterations_ * (SharedQuadratic::sweep_cost(set_) + kVisitCost / 2 * size);
+  // That model has Newton steps of its own.
+  if (on_shared < kInfinity && size > 64) expansion = nullptr;
   if (size <= kMaxMatrixSide) {
     const double gram =
         is_quadratic ? gram_cost(assets.gram_size) / sharing : gram_cost(0) * kRefreshShare;

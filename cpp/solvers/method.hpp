@@ -9,6 +9,8 @@ enum class Method {
   /// Sweeps, or proximal gradient steps, through the columns or through the Gram matrix.
   iterate_on_columns,
   iterate_on_gram,
+  /// The same, for outputs that share one Hessian.
+  iterate_on_shared,
   newton_on_gram,
   sample_space,
 };

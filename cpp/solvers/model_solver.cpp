@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "solvers/radial_step.hpp"
 #include "solvers/sweeps.hpp"
 
 namespace structsparse {
@@ -80,6 +81,7 @@ ModelSolver::ModelSolver(const WorkingSet& set)
       hessian_(set),
       gram_(hessian_),
       columns_(hessian_),
+      shared_(hessian_),
       sample_system_(hessian_),
       fista_(kStepsPerCheck),
       chooser_(set) {}
@@ -142,14 +144,17 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
                                              double target, Span w) {
   Vector costs(w.size(), ssize(w));
   for (Index j = 0; j < ssize(w) && !chooser_.uses_gram(); ++j)
-    costs[j] = set_.columns().cost(set_.slot(j));
-  Sweeps sweeps(model, *penalty_, *sweeper_, gap, costs, w);
+    costs[j] = set_.columns(set_.output(j)).cost(set_.slot(j));
+  RadialStep radial(model);
+  SharedNewton shared_newton(shared_);
+  Corrector& corrector = &model == &shared_ ? static_cast<Corrector&>(shared_newton) : radial;
+  Sweeps sweeps(model, *penalty_, *sweeper_, corrector, gap, costs, w);
   StallWatch watch(kPatience * Sweeps::kCycle);
   while (true) {
     poll_interrupt();
     const double work = sweeps.advance();
     // The gap costs half a sweep on columns, so it waits until the trend says that it will do.
-    if (chooser_.uses_gram() || !(sweeps.expected_gap() > target)) {
+    if (chooser_.uses_gram() || sweeps.has_just_corrected() || !(sweeps.expected_gap() > target)) {
       if (is_solved(model, gap, target, w)) return Outcome::solved;
       sweeps.visit_all_next();
     }
@@ -193,6 +198,19 @@ ModelSolver::Outcome ModelSolver::run_fista(Quadratic& model, const GapEstimate&
   return outcome;
 }
 
+Quadratic& ModelSolver::start_model(const Anchor& anchor) {
+  if (chooser_.uses_gram()) {
+    gram_.start(anchor.descents());
+    return gram_;
+  }
+  if (chooser_.method() == Method::iterate_on_shared) {
+    shared_.start(anchor.residual, anchor.descents);
+    return shared_;
+  }
+  columns_.start(anchor.residual, precision_);
+  return columns_;
+}
+
 void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& anchor, Span w) {
   const Vector origin(w.begin(), w.end());
   hessian_.extend();
@@ -206,8 +224,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
       choose_method(w);
       continue;
     }
-    chooser_.uses_gram() ? gram_.start(anchor.descents()) : columns_.start(anchor.residual);
-    Quadratic& model = chooser_.uses_gram() ? static_cast<Quadratic&>(gram_) : columns_;
+    Quadratic& model = start_model(anchor);
     Vector moved(w.begin(), w.end());
     add(-1, origin, moved);
     if (count_nonzero(moved) > 0) {

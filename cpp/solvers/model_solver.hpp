@@ -6,6 +6,7 @@
 #include "solvers/method.hpp"
 #include "solvers/newton.hpp"
 #include "solvers/sample_space.hpp"
+#include "solvers/shared_newton.hpp"
 
 namespace structsparse {
 
@@ -29,6 +30,8 @@ class ModelSolver {
   /// Replaces the model's curvature.
   void refresh(const Curvature& curvature);
   View diagonal();
+  /// That of the products with columns, in iterations on them.
+  void set_precision(Precision precision) { precision_ = precision; }
 
   /// Picks the method for a new alpha, of about `fits_left` still to come.
   void prepare(View w, Index fits_left);
@@ -45,6 +48,8 @@ class ModelSolver {
   /// True if the method has changed.
   bool choose_method(View w);
   bool iterates_by_fista() const;
+  /// The method's model, standing at the anchor.
+  Quadratic& start_model(const Anchor& anchor);
   bool is_solved(Quadratic& model, const GapEstimate& gap, double target, View w);
   /// Counts sweeps, and reconsiders the method when they exceed what was expected.
   bool count_sweeps(double sweeps, View w);
@@ -58,6 +63,8 @@ class ModelSolver {
   Hessian hessian_;
   GramQuadratic gram_;
   ColumnQuadratic columns_;
+  SharedQuadratic shared_;
+  Precision precision_ = Precision::exact;
   Newton newton_;
   SampleSystem sample_system_;
   Fista fista_;

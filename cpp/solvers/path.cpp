@@ -12,6 +12,8 @@ namespace {
 
 // The least gap that is asked for, relative to the terms that it is computed from.
 constexpr double kRoundingFloor = 200 * kEpsilon;
+// A gap of this share of the null objective can be reached with columns in single precision.
+constexpr double kLeastRoughGap = 2e-7;
 // The fewest variables that a round may add. It may always double the support.
 constexpr Index kLeastGrowth = 64;
 // Rounds that add no variable and shrink no gap, after which an alpha is given up.
@@ -32,12 +34,12 @@ PathSolver::PathSolver(Problem problem, PathOptions options)
   intercept_only_objective_ = engine_->solver.state().value();
   compress_if_cheaper(engine_->solver.set().size());
   RestrictedSolver& solver = engine_->solver;
-  if (solver.set().size() > 0) solver.minimize(1, 1e-11 * intercept_only_objective_, {}, 1);
+  if (solver.has_free_variables()) solver.minimize(1, 1e-11 * intercept_only_objective_, {}, 1);
   null_objective_ = std::max(solver.state().value(), 0.0);
 }
 
 void PathSolver::compress_if_cheaper(Index working_set_size) {
-  if (options_.use_fista || engine_->problem.design != problem_.design ||
+  if (options_.use_fista || engine_->problem.designs != problem_.designs ||
       !should_compress(problem_, working_set_size, options_.expected_fits)) {
     return;
   }
@@ -147,7 +149,7 @@ void PathSolver::accept_start_while_optimal() {
 void PathSolver::fill_batch() {
   const RestrictedSolver& solver = engine_->solver;
   const double support = count_nonzero(solver.values());
-  const Index reach = engine_->problem.design->storage().vectors_per_pass() / problem_.outputs();
+  const Index reach = engine_->problem.design().storage().vectors_per_pass() / problem_.outputs();
   Index count = std::min(std::max<Index>(reach, 1) - ssize(batch_), ssize(trials_) - next_);
   const Index least = batch_.empty() ? 1 : 0;
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
@@ -160,6 +162,7 @@ void PathSolver::fill_batch() {
 
 /// True if the set is known to lack variables.
 bool PathSolver::update_working_set() {
+  if (problem_.penalty->is_dense()) return false;
   const Trial& last = trials_[batch_.back()];
   if (last.alpha == 0 || problem_.is_tiny()) {
     engine_->solver.add(problem_.free_variables(0));
@@ -198,6 +201,7 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   double target = trial.strictness * allowed_gap();
   // Precision is wasted on a set that is still growing fast.
   if (is_partial) target = std::max(target, 1e-3 * std::min(trial.gap, null_objective_));
+  solver.allow_rough_products(trial.loose_rounds == 0 && target > kLeastRoughGap * null_objective_);
   solver.minimize(trial.alpha, target, past,
                   std::max<Index>(options_.expected_fits - fits_done_, 1));
   fits_done_ += !trial.point;

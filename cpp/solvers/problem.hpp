@@ -10,20 +10,25 @@ namespace structsparse {
 ///
 /// The variables are one run of `width()` for each of the loss's outputs.
 struct Problem {
-  std::shared_ptr<const Design> design;
+  /// One for all the outputs, or one for each if they have rows of their own.
+  std::vector<std::shared_ptr<const Design>> designs;
   std::shared_ptr<const Loss> loss;
   PenaltyPointer penalty;
   bool has_intercept = false;
-  /// Empty, or one number for each row and output.
+  /// Empty, or one number for each of the loss's entries.
   Vector offset;
   /// Taken out of the targets beforehand, and owed to the intercepts.
   Vector target_centers;
   /// The column that each variable of a run multiplies. Empty if it is their position.
   Indices features;
 
-  Index rows() const { return design->rows(); }
+  Index design_of(Index output) const { return designs.size() > 1 ? output : 0; }
+  const Design& design(Index output = 0) const { return *designs[design_of(output)]; }
+  const Runs& runs() const { return loss->runs(); }
+  /// Of one output, on average.
+  Index rows() const { return loss->size() / outputs(); }
   Index outputs() const { return loss->outputs(); }
-  Index width() const { return features.empty() ? design->columns() : ssize(features); }
+  Index width() const { return features.empty() ? design().columns() : ssize(features); }
   Index variables() const { return outputs() * width(); }
   /// So small that no shortcut is worth its loss of precision.
   bool is_tiny() const { return variables() <= 128 && rows() * variables() <= 10000; }
@@ -41,7 +46,8 @@ struct Problem {
   void add_product(View w, Span predictor) const;
 };
 
-/// A problem as a user states it. `targets` and `offset` have a run of all stored rows per output.
+/// A problem as a user states it. `weights` has an entry for each stored row. `targets` and `offset`
+/// have a run for each output: of all the stored rows, or else of those in its run of `own_rows`.
 struct ProblemSpec {
   std::shared_ptr<const Storage> storage;
   View targets;
@@ -53,6 +59,9 @@ struct ProblemSpec {
   Indices features;
   bool has_intercept = true;
   bool standardize = false;
+  Runs own_runs;
+  /// Increasing within each run.
+  IndexView own_rows;
 };
 
 Problem make_problem(const ProblemSpec& spec);

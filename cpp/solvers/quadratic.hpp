@@ -1,6 +1,7 @@
 #pragma once
 
 #include "penalties/penalty.hpp"
+#include "solvers/rays.hpp"
 
 namespace structsparse {
 
@@ -21,6 +22,14 @@ class Quadratic : public Coordinates {
   virtual void curvature_along(IndexView variables, Span out) = 0;
   /// Moves the current point along the direction.
   virtual void advance(double length) = 0;
+
+  /// The time to look along `count` rays on a support of `size` variables and to factor the result,
+  /// in sweeps. Where it is infinite, the next two functions do nothing.
+  virtual double cost_of_rays(Index /*count*/, Index /*size*/) const { return kInfinity; }
+  /// The lower triangle of the Hessian, and the negative gradient, in the rays' lengths.
+  virtual void look_along(const Rays&, Block /*hessian*/, Span /*descents*/) {}
+  /// Moves along the rays that were last looked along.
+  virtual void move_along(const Rays&, View /*lengths*/) {}
 };
 
 /// Moves `w` and the model's point towards `goal`, halving the way at most `halvings` times, as far

@@ -22,7 +22,7 @@ RestrictedSolver::RestrictedSolver(const Problem& problem)
       product_(state_.product().size()) {
   state_.optimize_intercepts();
   model_.refresh(state_.curvature());
-  set_.add(problem.free_variables(1));
+  set_.add(problem.free_variables(problem.penalty->is_dense() ? 0 : 1));
   on_set_changed();
 }
 

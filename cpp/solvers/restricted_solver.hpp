@@ -9,7 +9,7 @@ namespace structsparse {
 /// A quadratic loss is its own model, so it takes one step.
 class RestrictedSolver {
  public:
-  /// Starts at w = 0, on the free variables.
+  /// Starts at w = 0, on the free variables, or on all those of a dense penalty.
   explicit RestrictedSolver(const Problem& problem);
 
   const WorkingSet& set() const { return set_; }
@@ -20,6 +20,9 @@ class RestrictedSolver {
   double penalty_value() const { return penalty_->value(w_); }
   /// Σ |wⱼ|·‖xⱼ‖, which sets the rounding error in the predictor.
   double gross_predictor();
+
+  bool has_free_variables() const { return !free_.empty(); }
+  void allow_rough_products(bool allows) { model_.set_precision(allows ? Precision::rough : Precision::exact); }
 
   /// Adds those of the variables that the set lacks, at zero.
   void add(IndexView variables);

@@ -40,7 +40,7 @@ void SampleSystem::OuterProducts::update(const WorkingSet& set, View new_weights
       fill(panel.all(), 0);
       for (Index i = 0; i < panel.columns(); ++i) {
         const Index j = (*changed)[first + i];
-        set.columns().add(std::sqrt(std::abs(new_weights[j] - weights[j])), {set.slot(j)},
+        set.columns(0).add(std::sqrt(std::abs(new_weights[j] - weights[j])), {set.slot(j)},
                           panel.column(i));
         weights[j] = new_weights[j];
       }
@@ -72,7 +72,7 @@ bool SampleSystem::update_factor() {
   for (const Index j : changed) {
     const double change = sigma_ * (diagonal_[j] - factored_diagonal_[j]);
     fill(column, 0);
-    set_.columns().add(std::sqrt(std::abs(change)), {set_.slot(j)}, column);
+    set_.columns(0).add(std::sqrt(std::abs(change)), {set_.slot(j)}, column);
     if (!factor_.update(change > 0 ? 1 : -1, column)) return false;
     factored_diagonal_[j] = diagonal_[j];
   }

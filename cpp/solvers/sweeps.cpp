@@ -18,11 +18,12 @@ constexpr int kCyclesBeforeCg = 10;
 
 }  // namespace
 
-Sweeps::Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, const GapEstimate& gap,
+Sweeps::Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, Corrector& corrector, const GapEstimate& gap,
                View costs, Span w)
     : model_(model),
       penalty_(penalty),
       sweeper_(sweeper),
+corrector_(corrector),
       gap_(gap),
       costs_(costs),
       w_(w),
@@ -51,8 +52,23 @@ double Sweeps::advance() {
     for (Index j = 0; j < ssize(w_); ++j) gains_[j] += square(w_[j] - before_[j]) * diagonal[j];
   }
   anderson_.record(before_, w_, diagonal);
+  uncorrected_work_ += work;
+  work += correct_if_due();
   work_ += work;
   return work;
+}
+
+double Sweeps::correct_if_due() {
+  if (uncorrected_work_ < correction_interval_) return 0;
+  Expansion expansion;
+  const bool applies = penalty_.expand(w_, expansion) && expansion.is_sum_of_blocks && !expansion.variables.empty();
+  correction_interval_ = applies ? corrector_.interval(expansion, corrections_) : kInfinity;
+  if (uncorrected_work_ < correction_interval_) return 0;
+  corrector_.correct(penalty_, expansion, gap_.alpha, w_);
+  anderson_.clear();
+  ++corrections_;
+  uncorrected_work_ = 0;
+  return correction_interval_;
 }
 
 double Sweeps::end_cycle() {

@@ -1,11 +1,12 @@
 #include "solvers/working_set.hpp"
 
+#include "base/blas.hpp"
+
 namespace structsparse {
 
-WorkingSet::WorkingSet(const Problem& problem)
-    : problem_(problem),
-      columns_(problem.design->make_columns()),
-      places_by_output_(problem.outputs()) {}
+WorkingSet::WorkingSet(const Problem& problem) : problem_(problem), places_by_output_(problem.outputs()) {
+  for (const auto& design : problem.designs) shelves_.push_back({design->make_columns(), {}, {}});
+}
 
 Vector WorkingSet::spread(const Point& point) const {
   Vector w(size(), 0.0);
@@ -18,72 +19,94 @@ Vector WorkingSet::spread(const Point& point) const {
 bool WorkingSet::add(IndexView variables) {
   if (std::ranges::all_of(variables, [&](Index j) { return place_of(j) >= 0; })) return false;
   place_of_.resize(problem_.variables(), -1);
-  slot_of_.resize(problem_.design->columns(), -1);
-  const Index old_features = ssize(features_);
+  for (Shelf& shelf : shelves_) shelf.slot_of.resize(problem_.design().columns(), -1);
   for (const Index variable : variables) {
     if (place_of_[variable] >= 0) continue;
     variables_.push_back(variable);
-    const Index feature = problem_.feature_of(variable);
-    if (slot_of_[feature] >= 0) continue;
-    slot_of_[feature] = ssize(features_);
-    features_.push_back(feature);
+    outputs_.push_back(problem_.output_of(variable));
+    const Index feature = features_.emplace_back(problem_.feature_of(variable));
+    Shelf& shelf = shelves_[problem_.design_of(outputs_.back())];
+    if (shelf.slot_of[feature] >= 0) continue;
+    shelf.slot_of[feature] = ssize(shelf.features);
+    shelf.features.push_back(feature);
   }
-  if (ssize(features_) > old_features) columns_->append(IndexView(features_).subspan(old_features));
+  for (auto& [columns, features, slot_of] : shelves_) {
+    if (ssize(features) > columns->size()) columns->append(IndexView(features).subspan(columns->size()));
+  }
   index();
   return true;
 }
 
 void WorkingSet::keep(IndexView places) {
-  std::vector<char> is_used(features_.size());
-  for (const Index place : places) is_used[slots_[place]] = true;
-  Indices kept_slots;
-  for (Index slot = 0; slot < ssize(features_); ++slot) {
-    slot_of_[features_[slot]] = is_used[slot] ? ssize(kept_slots) : -1;
-    if (is_used[slot]) kept_slots.push_back(slot);
+  std::vector<Mask> is_used;
+  for (const Shelf& shelf : shelves_) is_used.emplace_back(shelf.features.size());
+  for (const Index place : places) is_used[problem_.design_of(outputs_[place])][slots_[place]] = true;
+  for (Index s = 0; s < ssize(shelves_); ++s) {
+    auto& [columns, features, slot_of] = shelves_[s];
+    Indices kept;
+    for (Index slot = 0; slot < ssize(features); ++slot) {
+      slot_of[features[slot]] = is_used[s][slot] ? ssize(kept) : -1;
+      if (is_used[s][slot]) kept.push_back(slot);
+    }
+    columns->keep(kept);
+    features = take(features, kept);
   }
-  columns_->keep(kept_slots);
-  features_ = take(features_, kept_slots);
   for (const Index variable : variables_) place_of_[variable] = -1;
-  variables_ = take(variables_, places);
+  for (Indices* each : {&variables_, &outputs_, &features_}) *each = take(*each, places);
   index();
 }
 
 void WorkingSet::index() {
   slots_.resize(size());
-  outputs_.resize(size());
   for (Indices& places : places_by_output_) places.clear();
   cost_ = 0;
   for (Index place = 0; place < size(); ++place) {
+    const Shelf& own = shelf(outputs_[place]);
     place_of_[variables_[place]] = place;
-    slots_[place] = slot_of_[problem_.feature_of(variables_[place])];
-    outputs_[place] = problem_.output_of(variables_[place]);
+    slots_[place] = own.slot_of[features_[place]];
     places_by_output_[outputs_[place]].push_back(place);
-    cost_ += columns_->cost(slots_[place]);
+    cost_ += own.columns->cost(slots_[place]);
   }
 }
 
-void WorkingSet::multiply(View w, Span out) const {
+std::optional<ConstBlock> WorkingSet::block_for(Index count) const {
+  const bool pays = shelves_.size() == 1 && problem_.outputs() > 2 && count > 0 &&
+                    3 * count > columns(0).size() * problem_.outputs();
+  return pays ? columns(0).block() : std::nullopt;
+}
+
+void WorkingSet::multiply(View w, Span out, Precision precision) const {
   fill(out, 0);
-  if (problem_.outputs() == 1) return columns_->combine(slots_, w, out);
+  if (problem_.outputs() == 1) return products(0, precision).combine(slots_, w, out);
+  if (const auto x = block_for(count_nonzero(w))) {
+    Vector room(x->columns * problem_.outputs(), 0.0);
+    const Block spread = as_block(room, problem_.outputs());
+    for (Index j = 0; j < size(); ++j) spread(slots_[j], outputs_[j]) += w[j];
+    return blas::multiply(1, *x, blas::Form::plain, spread, blas::Form::plain, 0, as_block(out, problem_.outputs()));
+  }
   for (Index t = 0; t < problem_.outputs(); ++t) {
     const Indices& places = places_by_output_[t];
-    columns_->combine(take(slots_, places), take(w, places),
-                      as_block(out, problem_.outputs()).column(t));
+    products(t, precision).combine(take(slots_, places), take(w, places), problem_.runs().of(t, out));
   }
 }
 
-void WorkingSet::correlate(View residual, Span out) const {
-  correlate(index_range(0, size()), residual, out);
+void WorkingSet::correlate(View residual, Span out, Precision precision) const {
+  correlate(index_range(0, size()), residual, out, precision);
 }
 
-void WorkingSet::correlate(IndexView places, View residual, Span out) const {
-  if (problem_.outputs() == 1) return columns_->dots(take(slots_, places), residual, out);
+void WorkingSet::correlate(IndexView places, View residual, Span out, Precision precision) const {
+  if (problem_.outputs() == 1) return products(0, precision).dots(take(slots_, places), residual, out);
+  if (const auto x = block_for(ssize(places))) {
+    Matrix all(x->columns, problem_.outputs());
+    blas::multiply(1, *x, blas::Form::transposed, as_const_block(residual, problem_.outputs()), blas::Form::plain, 0, all.all());
+    for (Index i = 0; i < ssize(places); ++i) out[i] = all(slots_[places[i]], outputs_[places[i]]);
+    return;
+  }
   std::vector<Indices> positions(problem_.outputs());
   for (Index i = 0; i < ssize(places); ++i) positions[outputs_[places[i]]].push_back(i);
   for (Index t = 0; t < problem_.outputs(); ++t) {
     Vector own(positions[t].size());
-    columns_->dots(take(slots_, take(places, positions[t])),
-                   as_const_block(residual, problem_.outputs()).column(t), own);
+    products(t, precision).dots(take(slots_, take(places, positions[t])), problem_.runs().of(t, residual), own);
     put(own, positions[t], out);
   }
 }

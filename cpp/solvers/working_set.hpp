@@ -4,8 +4,10 @@
 
 namespace structsparse {
 
+enum class Precision { exact, rough };
+
 /// Some of a problem's variables, with their columns at hand. Places count from 0 in the order of
-/// arrival. Variables on one feature share its column.
+/// arrival. Variables on one feature of one design share its column.
 class WorkingSet {
  public:
   explicit WorkingSet(const Problem& problem);
@@ -17,7 +19,12 @@ class WorkingSet {
   Index place_of(Index variable) const { return place_of_.empty() ? -1 : place_of_[variable]; }
   Index slot(Index place) const { return slots_[place]; }
   Index output(Index place) const { return outputs_[place]; }
-  const Columns& columns() const { return *columns_; }
+  const Columns& columns(Index output) const { return *shelf(output).columns; }
+  const ColumnProducts& products(Index output, Precision precision) const {
+    return precision == Precision::rough ? columns(output).rough() : columns(output);
+  }
+  /// The feature in each of the output's slots.
+  IndexView features(Index output) const { return shelf(output).features; }
   /// The time to read every variable's column once.
   double cost() const { return cost_; }
 
@@ -30,23 +37,33 @@ class WorkingSet {
   void keep(IndexView places);
 
   /// out = Xw
-  void multiply(View w, Span out) const;
+  void multiply(View w, Span out, Precision precision = Precision::exact) const;
   /// out = Xᵀresidual
-  void correlate(View residual, Span out) const;
+  void correlate(View residual, Span out, Precision precision = Precision::exact) const;
   /// The same for the listed places.
-  void correlate(IndexView places, View residual, Span out) const;
+  void correlate(IndexView places, View residual, Span out,
+                 Precision precision = Precision::exact) const;
 
  private:
+  /// The columns of one design.
+  struct Shelf {
+    std::unique_ptr<Columns> columns;
+    Indices features;
+    Indices slot_of;  // each feature's
+  };
+
+  const Shelf& shelf(Index output) const { return shelves_[problem_.design_of(output)]; }
+  /// The columns, if one matrix product with all of them is the quickest way to serve `count` places.
+  std::optional<ConstBlock> block_for(Index count) const;
   void index();
 
   const Problem& problem_;
-  std::unique_ptr<Columns> columns_;
+  std::vector<Shelf> shelves_;
   Indices variables_;
-  Indices features_;  // of each slot
   Indices place_of_;
-  Indices slot_of_;  // each feature's
   Indices slots_;
   Indices outputs_;
+  Indices features_;
   std::vector<Indices> places_by_output_;
   double cost_ = 0;
 };

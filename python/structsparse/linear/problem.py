@@ -82,6 +82,7 @@ class Problem:
             binding.features,
             self.fit_intercept,
             self.standardize,
+            [0],[],
         )
 
 

@@ -1,0 +1,95 @@
+// The tree prox of several vectors at once, one in each lane.
+#pragma once
+
+#include "simd/pack.hpp"
+
+namespace structsparse::simd {
+namespace {
+
+inline Pack square_root(Pack x) {
+  for (Index lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrt(x[lane]);
+  return x;
+}
+
+/// Replaces the values with their prox. `factors` has room for two numbers a node.
+void shrink_subtrees(const TreeLayout& tree, Pack step, Pack* values, Pack* factors) {
+  Pack* squares = factors + tree.nodes;
+  for (Index i = 0; i < tree.nodes; ++i) squares[i] = Pack{};
+  for (Index j = 0; j < tree.variables; ++j) squares[tree.owners[j]] += values[j] * values[j];
+  for (Index i = tree.nodes - 1; i >= 0; --i) {
+    const Pack length = square_root(squares[i]), rest = length - step * tree.weights[i];
+    factors[i] = where(rest > 0, rest / length);
+    if (tree.parents[i] >= 0) squares[tree.parents[i]] += where(rest > 0, rest * rest);
+  }
+  for (Index i = 0; i < tree.nodes; ++i) {
+    if (tree.parents[i] >= 0) factors[i] *= factors[tree.parents[i]];
+  }
+  for (Index j = 0; j < tree.variables; ++j) values[j] *= factors[tree.owners[j]];
+}
+
+/// The level at which clipping removes `budget`, by Newton's method from below.
+inline Pack clip_level(const Pack* sizes, Index count, Pack budget) {
+  Pack level{}, total{};
+  for (Index j = 0; j < count; ++j) {
+    level = max(level, sizes[j]);
+    total += sizes[j];
+  }
+  level = max(max(level - budget, (total - budget) * (1.0 / count)), Pack{});
+  for (bool has_risen = count > 2; has_risen;) {
+    Pack above{};
+    total = Pack{};
+    for (Index j = 0; j < count; ++j) {
+      total += where(sizes[j] > level, sizes[j]);
+      above += where(sizes[j] > level, broadcast(1));
+    }
+    const Pack next = where(above > 0, (total - budget) / above);
+    has_risen = sum(next > level) != 0;
+    level = max(level, next);
+  }
+  return level;
+}
+
+void clip_subtrees(const TreeLayout& tree, Pack step, Pack* values, Pack* sizes) {
+  for (Index j = 0; j < tree.variables; ++j) sizes[tree.places[j]] = magnitude(values[j]);
+  for (Index i = tree.nodes - 1; i >= 0; --i) {
+    Pack* own = sizes + tree.firsts[i];
+    if (tree.counts[i] == 0) continue;
+    const Pack level = clip_level(own, tree.counts[i], step * tree.weights[i]);
+    for (Index j = 0; j < tree.counts[i]; ++j) own[j] = min(own[j], level);
+  }
+  for (Index j = 0; j < tree.variables; ++j) {
+    values[j] = values[j] < 0 ? -sizes[tree.places[j]] : sizes[tree.places[j]];
+  }
+}
+
+bool tree_prox(const TreeLayout& tree, const double* v, Index v_stride, Index count, double step,
+               double* x, Index x_stride, double* room) {
+  Pack *values = reinterpret_cast<Pack*>(room), poison{};
+  for (Index first = 0; first < count; first += kLanes) {
+    Index rows[kLanes];  // spare lanes repeat the last vector
+    for (Index lane = 0; lane < kLanes; ++lane) {
+      rows[lane] = first + lane < count ? first + lane : count - 1;
+    }
+    Pack largest = broadcast(0x1p-1000);
+    for (Index j = 0; j < tree.variables; ++j) {
+      Pack pack;
+      for (Index lane = 0; lane < kLanes; ++lane) pack[lane] = v[rows[lane] * v_stride + j];
+      poison += pack * 0.0;
+      values[j] = tree.is_nonnegative ? max(pack, Pack{}) : pack;
+      largest = max(largest, magnitude(pack));
+    }
+    if (sum(poison) != 0) return false;
+    const Pack size = from_bits(bits(largest) & 0x7ff0000000000000), unit = 1 / size;
+    for (Index j = 0; j < tree.variables; ++j) values[j] *= unit;
+    const Pack steps = min(max(step * unit, broadcast(1e-300)), broadcast(1e300));
+    (tree.is_linf ? clip_subtrees : shrink_subtrees)(tree, steps, values, values + tree.variables);
+    for (Index j = 0; j < tree.variables; ++j) {
+      const Pack pack = values[j] * size + 0.0;
+      for (Index lane = 0; lane < kLanes; ++lane) x[rows[lane] * x_stride + j] = pack[lane];
+    }
+  }
+  return true;
+}
+
+}  // namespace
+}  // namespace structsparse::simd
