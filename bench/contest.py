@@ -8,12 +8,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from reference.losses import mean_loss
+from timing import best_time
 
 PEERS = Path(__file__).parent / "peers"
 #: A run counts if its objective is this near the best, as a share of the null model's, everywhere.
@@ -33,6 +35,7 @@ LADDERS = {
     "adelie": half_decades(5, 16),
     "sklearn": half_decades(2, 10),
     "celer": half_decades(2, 10),
+    "skglm": half_decades(2, 10),
     "lars": [0.0],
 }
 
@@ -67,7 +70,7 @@ class Job:
         (folder / "job.json").write_text(
             json.dumps(settings | {"sparse": is_sparse} | self.options)
         )
-        self.y.tofile(folder / "y")
+        self.y.T.tofile(folder / "y")
         self.alphas.tofile(folder / "alphas")
         if is_sparse:
             sparse.save_npz(folder / "X.npz", self.X, compressed=False)
@@ -80,24 +83,18 @@ class Job:
             np.ascontiguousarray(self.X.T).tofile(folder / "values")
 
 
-class Worker:
-    """A contender in a process of its own, on one thread."""
+class Process:
+    """A contender on one thread, which runs once for each tolerance that it reads."""
 
-    def __init__(self, name, job, folder):
-        command = [os.environ.get(f"{name.upper()}_PYTHON", sys.executable), PEERS / "worker.py"]
-        command += [name, folder]
-        if name == "glmnet":
-            command = [os.environ.get("RSCRIPT", "Rscript"), PEERS / "worker.R", folder, job.loss]
-            command.append(str(job.options["l1_ratio"]))
+    def __init__(self, command):
         environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
             environment.pop(variable, None)
-        self.job, self.folder = job, folder
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         )
         if self.process.stdout.readline() != "ready\n":
-            raise OSError(f"{name} did not start")
+            raise OSError("it did not start")
 
     def time(self, tol, limit):
         """The seconds of one run, or infinity if it passes the limit."""
@@ -109,6 +106,26 @@ class Worker:
             raise OSError("the contender crashed")
         return float(line)
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.communicate()
+
+
+class Worker(Process):
+    """A contender at a path."""
+
+    def __init__(self, name, job, folder):
+        command = [os.environ.get(f"{name.upper()}_PYTHON", sys.executable), PEERS / "worker.py"]
+        command += [name, folder]
+        if name == "glmnet":
+            command = [os.environ.get("RSCRIPT", "Rscript"), PEERS / "worker.R", folder, job.loss]
+            command += [str(job.options["l1_ratio"]), str(job.options.get("outputs", 1))]
+        super().__init__(command)
+        self.job, self.folder = job, folder
+
     def objectives(self):
         count = len(self.job.alphas)
         coefs, intercepts = (np.fromfile(self.folder / name) for name in ("coefs", "intercepts"))
@@ -116,12 +133,11 @@ class Worker:
             return np.full(count, np.inf)
         return self.job.objectives(coefs.reshape(count, -1), intercepts.reshape(count, -1))
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exception):
-        self.process.kill()
-        self.process.communicate()
+    def excess(self, best):
+        excess = (self.objectives() - best) / self.job.null_objective
+        if excess.min() < -ACCURACY / 100:
+            raise AssertionError("A contender found a lower objective than a certified fit")
+        return excess.max()
 
 
 def race(job, contenders):
@@ -144,21 +160,29 @@ def race(job, contenders):
             limit = min([LONGEST_RUN] + [0.05 + PATIENCE * time for time in peers])
             try:
                 with Worker(contender, job, folder) as worker:
-                    times[contender] = _climb(worker, LADDERS[contender], best, limit)
+                    times[contender] = climb(
+                        worker, LADDERS[contender], partial(worker.excess, best), limit
+                    )
             except OSError as error:
                 print(f"Skipping {contender}: {error}", file=sys.stderr)
     return times
 
 
-def _climb(worker, ladder, best, limit):
+def climb(process, ladder, excess, limit):
+    """`excess()` tells how far the last run is from the best, as a share of the null objective."""
     for rung, tol in enumerate(ladder):
         # The first run is not warm.
-        seconds = worker.time(tol, limit if rung else limit + 2)
+        seconds = process.time(tol, limit if rung else limit + 2)
         if seconds == np.inf:
             break
-        excess = (worker.objectives() - best) / worker.job.null_objective
-        if excess.min() < -ACCURACY / 100:
-            raise AssertionError("A contender found a lower objective than a certified fit")
-        if excess.max() <= ACCURACY:
-            return min([seconds] + [worker.time(tol, None) for _ in range(2)])
+        if excess() <= ACCURACY:
+            return min([seconds] + [process.time(tol, None) for _ in range(2)])
+    return np.inf
+
+
+def time_to_accuracy(solve, excess):
+    """The same for a contender in this process: `excess` judges what `solve(tol)` returns."""
+    for tol in half_decades(1, 14):
+        if excess(solve(tol)) <= ACCURACY:
+            return best_time(partial(solve, tol))
     return np.inf

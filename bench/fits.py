@@ -1,6 +1,5 @@
 """Times whole fits through Python: overheads, threads, memory, and FISTA in NumPy."""
 
-import re
 import subprocess
 import sys
 import time
@@ -17,7 +16,7 @@ import workloads
 from race import k_support_job, separable_job
 from reference import k_support
 from reference.fista import least_squares_fista
-from timing import best_time, header, row, run_sections, show
+from timing import best_time, header, megabytes, row, run_sections, show
 
 
 def in_new_process(call):
@@ -73,13 +72,6 @@ def large_search(data):
     model = ss.KSupportRegressorCV()
     seconds = best_time(partial(model.fit, *workloads.load("20newsgroups", "squared", data)), 0, 1)
     row(f"`{model}`", "20newsgroups", show(seconds), f"k = {model.k_}")
-
-
-def megabytes(field):
-    """From Linux. `getrusage` would report the parent process's peak."""
-    return (
-        int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
-    )
 
 
 def memory_use(kind):

@@ -17,9 +17,11 @@ import structsparse as ss
 import workloads
 from contest import Job, race
 from reference import k_support, separable
+from timing import header
 
 COUNT = 50
 DEPTH = 0.01
+PATH_COLUMNS = "Race", "Ours, ms", "Ratio", "Ratio at the default tol", "Peers, ms"
 
 SQUARED_DATA = ["riboflavin", "vandevijver", "wide", "correlated", "collinear", "tall", "tall-500"]
 SQUARED_DATA += ["square", "20newsgroups", "sparse"]
@@ -110,9 +112,7 @@ def main():
     def is_wanted(name):
         return any(fnmatch(name, pattern) for pattern in arguments.patterns)
 
-    print(
-        "| Race | Ours, ms | Ratio | Ratio at the default tol | Peers, ms |\n|---|---|---|---|---|"
-    )
+    header(*PATH_COLUMNS)
     for loss, names in ({"squared": SQUARED_DATA} | GLM_DATA).items():
         for data in names:
             prefix = "" if loss == "squared" else f"{loss} "

@@ -10,11 +10,9 @@ from threadpoolctl import threadpool_limits
 
 import structsparse as ss
 import workloads
-from contest import ACCURACY, Job, half_decades, race
-from race import COUNT, report
+from contest import Job, race, time_to_accuracy
+from race import COUNT, PATH_COLUMNS, report
 from timing import best_time, header, row, run_sections, show
-
-PATH_COLUMNS = "Race", "Ours, ms", "Ratio", "Ratio at the default tol", "Peers, ms"
 
 
 def group_job(X, y, loss, sizes, depth):
@@ -35,7 +33,7 @@ def group_job(X, y, loss, sizes, depth):
 
 def group_paths(data):
     header(*PATH_COLUMNS)
-    for loss, peers in ("squared", ["adelie", "celer"]), ("logistic", ["adelie"]):
+    for loss, peers in ("squared", ["adelie", "celer", "skglm"]), ("logistic", ["adelie", "skglm"]):
         X, y = workloads.load("groups", loss, data)
         times = race(group_job(X, y, loss, [10] * 1000, 0.01), ["structsparse", *peers])
         report(f"{loss} group lasso/groups", times, times)
@@ -101,7 +99,7 @@ def proxes(data):
         objectives = [
             np.sum((x - v) ** 2) / 2 + step * np.sum(penalty(x)) for x in (ours(), theirs().T)
         ]
-        times = best_time(ours, 0), best_time(theirs, 0)
+        times = best_time(ours), best_time(theirs)
         assert objectives[0] <= objectives[1] + 1e-9 * np.sum(v**2)
         row(name, *map(show, times), f"{times[1] / times[0]:.1f}×")
 
@@ -170,13 +168,15 @@ def tree_path(data):
         return np.hstack(coefs[1:]).T
 
     best = objectives(path.coefs.toarray())
-    tol = next(
-        tol
-        for tol in half_decades(2, 12)
-        if (objectives(peer(tol)) - best).max() <= ACCURACY * path.null_objective
-    )
-    times = best_time(fit), best_time(partial(peer, tol))
-    header("Path of 20 alphas", "Ours, default tol", "SPAMS", "Ratio")
+
+    def excess(coefs):
+        return (objectives(coefs) - best).max() / path.null_objective
+
+    times = [
+        time_to_accuracy(solve, excess)
+        for solve in (lambda tol: fit(tol=tol).coefs.toarray(), peer)
+    ]
+    header("Path of 20 alphas", "Ours", "SPAMS", "Ratio")
     row(f"Tree l2, 300 × {len(parents):,}", *map(show, times), f"{times[1] / times[0]:.1f}×")
 
 

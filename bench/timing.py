@@ -1,7 +1,9 @@
 """What the benchmarks that run in one process share."""
 
 import argparse
+import re
 import time
+from pathlib import Path
 
 
 def best_time(call, seconds=0.2, runs=3):
@@ -13,6 +15,13 @@ def best_time(call, seconds=0.2, runs=3):
         times.append(time.perf_counter() - start)
         total += times[-1]
     return min(times)
+
+
+def megabytes(field):
+    """From Linux. `getrusage` would report the parent process's peak."""
+    return (
+        int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+    )
 
 
 def show(seconds):

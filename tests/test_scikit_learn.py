@@ -13,9 +13,8 @@ import structsparse as ss
 from problems import make_data
 from structsparse.penalties import L1, KSupport
 
-ESTIMATORS = [
-    getattr(ss, name)() for name in ss.__all__ if "Regressor" in name or "Classifier" in name
-]
+CLASSES = [each for each in map(vars(ss).get, ss.__all__) if hasattr(each, "fit")]
+ESTIMATORS = [each() for each in CLASSES]
 VARIANTS = [
     ss.SparseRegressor(KSupport(2), loss="huber"),
     ss.SparseRegressor(loss="poisson"),

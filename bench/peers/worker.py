@@ -43,6 +43,11 @@ def adelie(X, y, job):
     if "group_sizes" in job:
         options["groups"] = np.cumsum([0, *job["group_sizes"][:-1]])
     family = {"squared": "gaussian", "logistic": "binomial"}.get(job["loss"], job["loss"])
+    outputs = job.get("outputs", 1)
+    if outputs > 1:  # adelie averages its loss over the outputs
+        options["penalty"], alphas = np.ones(X.shape[1]), alphas / outputs
+        family = "multigaussian" if y.ndim == 2 else family
+        y = np.ascontiguousarray(y if y.ndim == 2 else np.eye(outputs)[y.astype(int)])
 
     def run(tol):
         matrix = ad.matrix.sparse(X) if sparse.issparse(X) else X
@@ -58,7 +63,10 @@ def adelie(X, y, job):
             progress_bar=False,
             **options,
         )
-        return lambda: (state.betas.toarray(), state.intercepts)
+        return lambda: (
+            state.betas.toarray().reshape(-1, X.shape[1], outputs).swapaxes(1, 2),
+            state.intercepts,
+        )
 
     return run
 
@@ -67,8 +75,8 @@ def _centered(X, y):
     """What scikit-learn's estimators hand to their path functions."""
     means = np.asarray(X.mean(axis=0)).ravel()
     if sparse.issparse(X):
-        return X, y - y.mean(), means, {"X_offset": means, "X_scale": np.ones_like(means)}
-    return X - means, y - y.mean(), means, {}
+        return X, y - y.mean(axis=0), means, {"X_offset": means, "X_scale": np.ones_like(means)}
+    return X - means, y - y.mean(axis=0), means, {}
 
 
 def _descent_path(path, X, y, job, **options):
@@ -80,7 +88,7 @@ def _descent_path(path, X, y, job, **options):
         coefs = path(centered, target, alphas=alphas, l1_ratio=ratio, tol=tol, **options, **extra)[
             1
         ]
-        return lambda: (coefs.T, y.mean() - means @ coefs)
+        return lambda: (np.moveaxis(coefs, -1, 0), y.mean(axis=0) - (means @ coefs).T)
 
     return run
 
@@ -100,6 +108,34 @@ def celer(X, y, job):
             celer_path, X, y, job, pb="grouplasso", max_iter=200, prune=True, **groups
         )
     return _descent_path(celer_path, X, y, job, pb="lasso", max_iter=200, prune=True)
+
+
+def skglm(X, y, job):
+    from skglm.datafits import LogisticGroup, QuadraticGroup
+    from skglm.penalties import WeightedGroupL2
+    from skglm.solvers import GroupBCD, GroupProxNewton
+
+    X, sizes = by_columns(X), job["group_sizes"]
+    groups = np.cumsum([0, *sizes], dtype=np.int32), np.arange(X.shape[1], dtype=np.int32)
+    is_logistic = job["loss"] == "logistic"
+    datafit, method = (
+        (LogisticGroup, GroupProxNewton) if is_logistic else (QuadraticGroup, GroupBCD)
+    )
+    y = 2 * y - 1 if is_logistic else y
+
+    def run(tol, alphas=job["alphas"]):
+        solver = method(tol=tol, fit_intercept=True, max_iter=1000)
+        fits = [np.zeros(X.shape[1] + 1)]
+        for alpha in alphas:
+            penalty = WeightedGroupL2(alpha, np.sqrt(sizes), *groups)
+            start = fits[-1].copy()
+            fits.append(
+                solver.solve(X, y, datafit(*groups), penalty, start, X @ start[:-1] + start[-1])[0]
+            )
+        return lambda: (np.array(fits)[1:, :-1], np.array(fits)[1:, -1])
+
+    run(1e-3, job["alphas"][:8])  # compiles
+    return run
 
 
 def lars(X, y, job):
@@ -133,7 +169,8 @@ def main():
     contender, folder = sys.argv[1], Path(sys.argv[2])
     job = json.loads((folder / "job.json").read_text())
     X = sparse.load_npz(folder / "X.npz") if job["sparse"] else np.load(folder / "X.npy")
-    run = globals()[contender](X, np.fromfile(folder / "y"), job)
+    y = np.fromfile(folder / "y").reshape(-1, X.shape[0]).T
+    run = globals()[contender](X, y[:, 0] if y.shape[1] == 1 else y, job)
     print("ready", flush=True)
     for line in sys.stdin:
         start = time.perf_counter()

@@ -77,6 +77,7 @@ void with_work(const char* name, Run run) {
 
 Vector solve_eigenproblem(char job, Block a) {
   Vector values(a.rows);
+  if (a.rows == 0) return values;
   std::vector<int> integers(3 + 5 * a.rows);
   with_work("An eigendecomposition", [&](double* work, Index length, int* info) {
     call(table.dsyevd, job, 'L', a.rows, a.data, stride(a), values.data(), work, length,
@@ -88,6 +89,7 @@ Vector solve_eigenproblem(char job, Block a) {
 Svd solve_svd(char job, Block a) {
   const Index side = std::min(a.rows, a.columns), kept = job == 'N' ? 0 : side;
   Svd svd{Matrix(a.rows, kept), Vector(side), Matrix(kept, a.columns)};
+  if (side == 0) return svd;
   std::vector<int> integers(8 * side);
   const Block left = svd.left.all(), right = svd.right_transposed.all();
   with_work("A singular value decomposition", [&](double* work, Index length, int* info) {
@@ -100,22 +102,31 @@ Svd solve_svd(char job, Block a) {
 }  // namespace
 
 void load(const std::function<void*(const char*)>& find) {
-  table = {find("dgemm"),  find("dsyrk"), find("dtrsm"), find("dpotrf"),
-           find("dpstrf"), find("dgesv"), find("dsyevd"), find("dpotri"), find("dgesdd"), find("dgeqrf"), find("dorgqr")};
+  table = {find("dgemm"),  find("dsyrk"),  find("dtrsm"),  find("dpotrf"),
+           find("dpstrf"), find("dgesv"),  find("dsyevd"), find("dpotri"),
+           find("dgesdd"), find("dgeqrf"), find("dorgqr")};
 }
 
 void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form, double beta,
               Block c) {
   const Index depth = a_form == Form::plain ? a.columns : a.rows;
+  if (c.rows == 0 || c.columns == 0) return;
   const bool by_rows = c.rows >= c.columns;
   const Index length = by_rows ? c.rows : c.columns, width = by_rows ? c.columns : c.rows;
   parallel_ranges(length, depth * width / kProductSpeedup, [&](Index first, Index last) {
     const Index row = by_rows ? first : 0, column = by_rows ? 0 : first;
-    call(table.dgemm, a_form, b_form, by_rows ? last - first : width, by_rows ? width : last - first, depth, alpha,
+    call(table.dgemm, a_form, b_form, by_rows ? last - first : width,
+         by_rows ? width : last - first, depth, alpha,
          a.data + row * (a_form == Form::plain ? 1 : a.stride), stride(a),
          b.data + column * (b_form == Form::plain ? b.stride : 1), stride(b), beta,
          c.data + column * c.stride + row, stride(c));
   });
+}
+
+Matrix product(ConstBlock a, Form a_form, ConstBlock b, Form b_form) {
+  Matrix c(a_form == Form::plain ? a.rows : a.columns, b_form == Form::plain ? b.columns : b.rows);
+  multiply(1, a, a_form, b, b_form, 0, c.all());
+  return c;
 }
 
 void rank_update(double alpha, ConstBlock a, Form form, double beta, Block c) {
@@ -194,7 +205,8 @@ void orthonormalize(Block a) {
     call(table.dgeqrf, a.rows, a.columns, a.data, stride(a), factors.data(), work, length, info);
   });
   with_work("A QR decomposition", [&](double* work, Index length, int* info) {
-    call(table.dorgqr, a.rows, a.columns, a.columns, a.data, stride(a), factors.data(), work, length, info);
+    call(table.dorgqr, a.rows, a.columns, a.columns, a.data, stride(a), factors.data(), work,
+         length, info);
   });
 }
 

@@ -24,6 +24,9 @@ enum class Form : char { plain = 'N', transposed = 'T' };
 void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form, double beta,
               Block c);
 
+/// op(a)·op(b)
+Matrix product(ConstBlock a, Form a_form, ConstBlock b, Form b_form);
+
 /// The lower triangle of c = alpha·op(a)·op(a)ᵀ + beta·c.
 void rank_update(double alpha, ConstBlock a, Form form, double beta, Block c);
 
@@ -58,7 +61,8 @@ struct Svd {
 Svd decompose(Block a);
 Vector singular_values(Block a);
 
-/// Overwrites the columns, which are no more than the rows, with an orthonormal basis that holds them.
+/// Overwrites the columns, which are no more than the rows, with an orthonormal basis that holds
+/// them.
 void orthonormalize(Block a);
 
 }  // namespace structsparse::blas

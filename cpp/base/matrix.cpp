@@ -61,6 +61,12 @@ void mirror_lower(Block block) {
   }
 }
 
+Matrix Matrix::clone() const {
+  Matrix result(rows_, columns_);
+  copy(all(), result.all());
+  return result;
+}
+
 void Matrix::resize(Index rows, Index columns) {
   if (rows > stride_ || columns > capacity_ || !data_) {
     // An odd number of cache lines keeps a row's entries out of one another's cache sets.
@@ -110,10 +116,7 @@ void Matrix::extend_symmetric(Index size, const std::function<void(Index, Block)
   }
 }
 
-namespace {
-
-template <class Number>
-void combine(BlockOf<const Number> matrix, IndexView chosen, View factors, Span out) {
+void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out) {
   parallel_ranges(matrix.rows, ssize(chosen), [&](Index first, Index last) {
     const void* lines[kColumnsPerCall];
     double used[kColumnsPerCall];
@@ -124,31 +127,23 @@ void combine(BlockOf<const Number> matrix, IndexView chosen, View factors, Span 
         used[count] = factors[i];
         count += factors[i] != 0;
       }
-      simd::kernels().combine({lines, sizeof(Number) == 4, count, last - first, nullptr, nullptr}, used, 0, 1,
+      simd::kernels().combine({lines, false, count, last - first, nullptr, nullptr}, used, 0, 1,
                               &out[first], 0);
     }
   });
 }
 
-template <class Number>
-void dots(BlockOf<const Number> matrix, IndexView chosen, View x, Span out) {
+void dot_columns(ConstBlock matrix, IndexView chosen, View x, Span out) {
   fill(out, 0);
   parallel_ranges(ssize(chosen), matrix.rows, [&](Index first, Index last) {
     const void* lines[kColumnsPerCall];
     for (Index start = first; start < last; start += kColumnsPerCall) {
       const Index count = std::min(kColumnsPerCall, last - start);
       for (Index i = 0; i < count; ++i) lines[i] = matrix.column(chosen[start + i]).data();
-      simd::kernels().dots({lines, sizeof(Number) == 4, count, matrix.rows, nullptr, nullptr}, x.data(), 0, 1,
+      simd::kernels().dots({lines, false, count, matrix.rows, nullptr, nullptr}, x.data(), 0, 1,
                            &out[start], 0);
     }
   });
 }
-
-}  // namespace
-
-void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out) { combine(matrix, chosen, factors, out); }
-void combine_columns(BlockOf<const float> matrix, IndexView chosen, View factors, Span out) { combine(matrix, chosen, factors, out); }
-void dot_columns(ConstBlock matrix, IndexView chosen, View x, Span out) { dots(matrix, chosen, x, out); }
-void dot_columns(BlockOf<const float> matrix, IndexView chosen, View x, Span out) { dots(matrix, chosen, x, out); }
 
 }  // namespace structsparse

@@ -54,6 +54,8 @@ class Matrix {
   Matrix() = default;
   Matrix(Index rows, Index columns) { resize(rows, columns); }
 
+  Matrix clone() const;
+
   /// Keeps the entries that remain. New entries are uninitialised.
   void resize(Index rows, Index columns);
   /// Keeps the listed columns, which are in increasing order.
@@ -83,9 +85,7 @@ class Matrix {
 
 /// out += Σ factors[i]·column chosen[i], skipping zero factors.
 void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out);
-void combine_columns(BlockOf<const float> matrix, IndexView chosen, View factors, Span out);
 /// out[i] = column chosen[i] · x
 void dot_columns(ConstBlock matrix, IndexView chosen, View x, Span out);
-void dot_columns(BlockOf<const float> matrix, IndexView chosen, View x, Span out);
 
 }  // namespace structsparse

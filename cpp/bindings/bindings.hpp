@@ -43,6 +43,7 @@ void bind_designs(py::module_& module);
 void bind_penalties(py::module_& module);
 void bind_structured_penalties(py::module_& module);
 void bind_matrix_penalties(py::module_& module);
+void bind_completion(py::module_& module);
 void bind_solvers(py::module_& module);
 
 }  // namespace structsparse::bindings

@@ -9,4 +9,5 @@ PYBIND11_MODULE(_core, module) {
   bind_structured_penalties(module);
   bind_matrix_penalties(module);
   bind_solvers(module);
+  bind_completion(module);
 }

@@ -18,10 +18,10 @@ Spec make_spec(const py::object& storage, const Doubles& targets, const Doubles&
                const Doubles& offset, std::string loss, double delta,
                std::shared_ptr<Penalty> penalty, const Integers& features, bool has_intercept,
                bool standardize, const Integers& own_starts, const Integers& own_rows) {
-  return {
-      {storage.cast<std::shared_ptr<Storage>>(), view(targets), view(weights), view(offset),
-       std::move(loss), delta, std::move(penalty), to_vector(features), has_intercept, standardize, Runs{to_vector(own_starts)}, view(own_rows)},
-      py::make_tuple(storage, targets, weights, offset, own_rows)};
+  return {{storage.cast<std::shared_ptr<Storage>>(), view(targets), view(weights), view(offset),
+           std::move(loss), delta, std::move(penalty), to_vector(features), has_intercept,
+           standardize, Runs{to_vector(own_starts)}, view(own_rows)},
+          py::make_tuple(storage, targets, weights, offset, own_rows)};
 }
 
 void check_point(const Problem& problem, const Point& point) {
@@ -37,7 +37,8 @@ void check_point(const Problem& problem, const Point& point) {
 void bind_solvers(py::module_& module) {
   py::class_<Spec>(module, "Spec")
       .def(py::init(&make_spec), "storage"_a, "targets"_a, "weights"_a, "offset"_a, "loss"_a,
-           "delta"_a, "penalty"_a, "features"_a, "has_intercept"_a, "standardize"_a, "own_starts"_a, "own_rows"_a);
+           "delta"_a, "penalty"_a, "features"_a, "has_intercept"_a, "standardize"_a, "own_starts"_a,
+           "own_rows"_a);
 
   py::class_<Point>(module, "Point")
       .def(
@@ -68,6 +69,9 @@ void bind_solvers(py::module_& module) {
            py::keep_alive<1, 2>(), "spec"_a, "tolerance"_a, "max_rounds"_a, "use_fista"_a,
            "expected_fits"_a)
       .def_property_readonly("null_objective", &PathSolver::null_objective)
+      .def_property_readonly(
+          "scales",
+          [](const PathSolver& self) { return to_array(self.problem().design().reading().scales); })
       .def("reference_alpha", &PathSolver::reference_alpha, py::call_guard<LongCall>())
       .def("start_from",
            [](PathSolver& self, const Point& point, double alpha) {

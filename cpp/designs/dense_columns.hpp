@@ -11,7 +11,8 @@ class DenseColumns final : public Columns {
   /// Writes the standardised columns of the listed features.
   using Source = std::function<void(IndexView features, Block out)>;
 
-  DenseColumns(Index rows, Source source) : values_(rows, 0), rough_(rows), source_(std::move(source)) {}
+  DenseColumns(Index rows, Source source)
+      : values_(rows, 0), rough_(rows), source_(std::move(source)) {}
 
   Index size() const override { return values_.columns(); }
   void append(IndexView features) override;

@@ -40,10 +40,13 @@ Design::Design(std::shared_ptr<const Storage> storage, View weights, bool center
 }
 
 Design::Design(const Design& whole, Indices rows, Vector weights, bool center)
-    : storage_(whole.storage_), reading_{std::move(rows), {}, whole.reading_.scales}, weights_(std::move(weights)) {
+    : storage_(whole.storage_),
+      reading_{std::move(rows), {}, whole.reading_.scales},
+      weights_(std::move(weights)) {
   normalize_weights();
   center &= !weights_.empty();
-  set_centers(center ? storage_->moments(reading_.rows, weights_, false).centers : Vector(), center);
+  set_centers(center ? storage_->moments(reading_.rows, weights_, false).centers : Vector(),
+              center);
 }
 
 void Design::normalize_weights() {

@@ -1,36 +1,75 @@
 #include "designs/rough_columns.hpp"
 
-namespace structsparse {
+#include "base/parallel.hpp"
 
-BlockOf<const float> RoughColumns::values() const {
-  const ConstBlock pairs = pairs_.all();
-  return {reinterpret_cast<const float*>(pairs.data), rows_, pairs.columns, 2 * pairs.stride};
-}
+namespace structsparse {
+namespace {
+
+constexpr Index kPadding = 2 * simd::kMaxLanes;
+// Sums of products with numbers near 1 stay well inside a float's range.
+constexpr double kLargestSize = 1e20;
+
+}  // namespace
+
+RoughColumns::RoughColumns(Index rows)
+    : rows_(rows),
+      padded_rows_((rows + kPadding - 1) / kPadding * kPadding),
+      pairs_(padded_rows_ / 2, 0),
+      room_(allocate(padded_rows_ / 2)) {}
 
 bool RoughColumns::extend(ConstBlock exact) {
   for (Index j = pairs_.columns(); j < exact.columns; ++j) {
     const double size = max_magnitude(exact.column(j));
-    if (size > 1e30 || (size > 0 && size < 1e-30)) return false;
+    if (size > kLargestSize || (size > 0 && size < 1 / kLargestSize)) return false;
+    pairs_.resize(pairs_.rows(), exact.columns);
     pairs_.resize(pairs_.rows(), j + 1);
-    std::ranges::copy(exact.column(j), reinterpret_cast<float*>(pairs_.column(j).data()));
+    float* out = const_cast<float*>(line(j));
+    simd::kernels().narrow(1, &exact(0, j), rows_, out);
+    std::fill(out + rows_, out + padded_rows_, 0.0f);
   }
   return true;
 }
 
 double RoughColumns::dot(WeightedColumn column, View v) const {
-  return simd::kernels().single_dot(&values()(0, column.slot), column.weights, v.data(), rows_);
+  return simd::kernels().single_dot(line(column.slot), column.weights, v.data(), rows_);
 }
 
 void RoughColumns::add(double a, WeightedColumn column, Span v) const {
-  simd::kernels().single_add(a, &values()(0, column.slot), column.weights, v.data(), rows_);
+  simd::kernels().single_add(a, line(column.slot), column.weights, v.data(), rows_);
 }
 
 void RoughColumns::combine(IndexView slots, View factors, Span out) const {
-  combine_columns(values(), slots, factors, out);
+  const double unit = unit_scale(max_magnitude(factors));
+  lines_.clear();
+  factors_.clear();
+  for (Index i = 0; i < ssize(slots); ++i) {
+    if (std::abs(unit * factors[i]) < 1 / kLargestSize) continue;
+    lines_.push_back(line(slots[i]));
+    factors_.push_back(static_cast<float>(unit * factors[i]));
+  }
+  std::fill_n(room(), padded_rows_, 0.0f);
+  parallel_ranges(padded_rows_ / kPadding, kPadding / 2.0 * ssize(lines_),
+                  [&](Index first, Index last) {
+                    std::vector<const float*> shifted(first > 0 ? lines_.size() : 0);
+                    for (Index i = 0; i < ssize(shifted); ++i)
+                      shifted[i] = lines_[i] + first * kPadding;
+                    simd::kernels().single_combine(first > 0 ? shifted.data() : lines_.data(),
+                                                   ssize(lines_), (last - first) * kPadding,
+                                                   factors_.data(), room() + first * kPadding);
+                  });
+  simd::kernels().single_add(1 / unit, room(), nullptr, out.data(), rows_);
 }
 
 void RoughColumns::dots(IndexView slots, View v, Span out) const {
-  dot_columns(values(), slots, v, out);
+  const double unit = unit_scale(max_magnitude(v));
+  simd::kernels().narrow(unit, v.data(), rows_, room());
+  std::fill(room() + rows_, room() + padded_rows_, 0.0f);
+  lines_.clear();
+  for (const Index slot : slots) lines_.push_back(line(slot));
+  parallel_ranges(ssize(slots), rows_ / 2.0, [&](Index first, Index last) {
+    simd::kernels().single_dots(&lines_[first], last - first, padded_rows_, room(), &out[first]);
+  });
+  scale(1 / unit, out);
 }
 
 }  // namespace structsparse

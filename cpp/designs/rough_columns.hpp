@@ -4,10 +4,10 @@
 
 namespace structsparse {
 
-/// A copy of dense columns in single precision. Sums are still taken in double precision.
+/// A copy of dense columns in single precision, which is read twice as fast. For one thread's use.
 class RoughColumns final : public ColumnProducts {
  public:
-  explicit RoughColumns(Index rows) : rows_(rows), pairs_((rows + 1) / 2, 0) {}
+  explicit RoughColumns(Index rows);
 
   /// Copies the columns that `exact` has gained. False if they are beyond the range of a float.
   bool extend(ConstBlock exact);
@@ -20,10 +20,17 @@ class RoughColumns final : public ColumnProducts {
   void dots(IndexView slots, View v, Span out) const override;
 
  private:
-  BlockOf<const float> values() const;
+  const float* line(Index slot) const {
+    return reinterpret_cast<const float*>(pairs_.column(slot).data());
+  }
+  float* room() const { return reinterpret_cast<float*>(room_.get()); }
 
   Index rows_;
+  Index padded_rows_;
   Matrix pairs_;  // each entry holds two floats
+  Buffer room_;   // for one line
+  mutable std::vector<const float*> lines_;
+  mutable std::vector<float> factors_;
 };
 
 }  // namespace structsparse

@@ -8,8 +8,7 @@ namespace structsparse {
 /// ½r² for a residual r up to δ in size, and δ(|r| − δ/2) beyond.
 class Huber final : public Loss {
  public:
-  Huber(Observations observations, double delta)
-      : Loss(std::move(observations)), delta_(delta) {
+  Huber(Observations observations, double delta) : Loss(std::move(observations)), delta_(delta) {
     require(delta > 0, "delta must be positive, not ", delta);
   }
 

@@ -83,7 +83,8 @@ class Loss {
 };
 
 /// `name` is "squared", "huber", "poisson", "logistic" or "multinomial". The last two take
-/// probabilities as targets, and the last needs the same rows in every output. Only Huber's loss reads `delta`.
+/// probabilities as targets, and the last needs the same rows in every output. Only Huber's loss
+/// reads `delta`.
 std::unique_ptr<Loss> make_loss(const std::string& name, Observations observations, double delta);
 
 }  // namespace structsparse

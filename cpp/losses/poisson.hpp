@@ -53,8 +53,9 @@ class Poisson final : public Loss {
   }
 
   double constant_predictor(Index output) const override {
- const double mean = Loss::constant_predictor(output);
- return std::log(mean > 0 ? mean : kLeastMean); }
+    const double mean = Loss::constant_predictor(output);
+    return std::log(mean > 0 ? mean : kLeastMean);
+  }
 
   double cancellation() const override { return cancellation_; }
 

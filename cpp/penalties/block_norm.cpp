@@ -4,12 +4,13 @@ namespace structsparse {
 namespace {
 
 // From this length the vector kernels beat a plain loop.
-constexpr Index kLongBlock = 16;
+constexpr Index kLongBlock = 24;
 
 }  // namespace
 
 double BlockNorm::value(View x) const {
-  if (weights.empty() && ssize(x) >= kLongBlock) return kind == NormKind::l2 ? std::sqrt(dot(x, x)) : max_magnitude(x);
+  if (weights.empty() && ssize(x) >= kLongBlock)
+    return kind == NormKind::l2 ? std::sqrt(dot(x, x)) : max_magnitude(x);
   double total = 0;
   for (Index j = 0; j < ssize(x); ++j) {
     const double size = weight(j) * std::abs(x[j]);
@@ -20,7 +21,8 @@ double BlockNorm::value(View x) const {
 
 double BlockNorm::dual(View u) const {
   if (kind == NormKind::l2 && weights.empty()) return value(u);
-  if (weights.empty() && ssize(u) >= kLongBlock) return simd::kernels().tally(u.data(), ssize(u), {0, kInfinity}).sum_within;
+  if (weights.empty() && ssize(u) >= kLongBlock)
+    return simd::kernels().tally(u.data(), ssize(u), {0, kInfinity}).sum_within;
   double total = 0;
   for (Index j = 0; j < ssize(u); ++j) {
     const double size = std::abs(u[j]) / weight(j);

@@ -196,7 +196,8 @@ Index Network::discharge(Node node, Node height_limit) {
   }
 }
 
-/// Push and relabel. At the end, the nodes that are cut off are the side of the cut with the excess.
+/// Push and relabel. At the end, the nodes that are cut off are the side of the cut with the
+/// excess.
 void Network::maximize_flow(Part part) {
   for (measure_heights(part); !active_.empty(); measure_heights(part)) {
     for (Index i = 0, work = 0; i < ssize(active_) && work < kLiftingPerNode * ssize(part); ++i) {
@@ -208,9 +209,8 @@ void Network::maximize_flow(Part part) {
 void Network::solve(Part part) {
   const double level = set_level(part);
   maximize_flow(part);
-  const Part lower = std::ranges::partition(part, [&](Node node) {
-    return nodes_[node].height == kCutOff;
-  });
+  const Part lower =
+      std::ranges::partition(part, [&](Node node) { return nodes_[node].height == kCutOff; });
   Part upper = part.first(part.size() - lower.size());
   if (lower.empty() ||
       std::ranges::none_of(upper, [&](Node node) { return nodes_[node].excess > 0; })) {

@@ -74,7 +74,8 @@ class Group::Updates final : public Sweeper {
       block.entries.resize(members.size() * members.size());
       model.entries(members, members, as_block(block.entries, ssize(members)));
     } else if (!is_uniform) {
-      for (const double entry : diagonal) block.inverse_roots.push_back(1 / std::sqrt(std::max(entry, 1e-16 * largest)));
+      for (const double entry : diagonal)
+        block.inverse_roots.push_back(1 / std::sqrt(std::max(entry, 1e-16 * largest)));
     }
   }
 
@@ -241,6 +242,8 @@ bool Group::expand(View w, Expansion& expansion) const {
     const bool is_line = count_nonzero(room) == 1 || strength(g) == 0;
     const double curvature = strength(g) / length;
     Expansion::Term term{-curvature, {}, {}};
+    term.places.reserve(room.size());
+    term.vector.reserve(room.size());
     for (const Index j : groups_.of(g)) {
       if (w[j] == 0) continue;
       term.places.push_back(ssize(expansion.variables));

@@ -22,7 +22,9 @@ Groups Groups::restrict_to(IndexView variables) const {
   kept.roles = take(roles, variables);
   std::vector<std::pair<Index, Index>> order;
   for (Index g = 0; g < count(); ++g) {
-    const auto first = std::ranges::find_if(members.begin() + starts[g], members.begin() + starts[g + 1], [&](Index j) { return places[j] >= 0; });
+    const auto first =
+        std::ranges::find_if(members.begin() + starts[g], members.begin() + starts[g + 1],
+                             [&](Index j) { return places[j] >= 0; });
     if (first != members.begin() + starts[g + 1]) order.emplace_back(places[*first], g);
   }
   std::ranges::sort(order);

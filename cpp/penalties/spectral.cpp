@@ -55,7 +55,8 @@ Vector Spectral::shrink_by_gram(Block matrix, double step) const {
   if (rank > 0 && (shrunk[first] == 0 || values[first] < kLeastShare * values.back())) return {};
 
   const Block kept = vectors.all().block(0, first, vectors.rows(), rank);
-  for (Index j = 0; j < rank; ++j) scale(std::sqrt(shrunk[first + j] / values[first + j]), kept.column(j));
+  for (Index j = 0; j < rank; ++j)
+    scale(std::sqrt(shrunk[first + j] / values[first + j]), kept.column(j));
   if (columns_ <= rows_) {
     Matrix left(rows_, rank);
     blas::multiply(1, matrix, Form::plain, kept, Form::plain, 0, left.all());
@@ -72,7 +73,8 @@ Vector Spectral::shrink_by_svd(Block matrix, double step) const {
   blas::Svd svd = blas::decompose(matrix);
   inner_->prox(svd.values, step, svd.values);
   for (Index j = 0; j < ssize(svd.values); ++j) scale(svd.values[j], svd.left.column(j));
-  blas::multiply(1, svd.left.all(), Form::plain, svd.right_transposed.all(), Form::plain, 0, matrix);
+  blas::multiply(1, svd.left.all(), Form::plain, svd.right_transposed.all(), Form::plain, 0,
+                 matrix);
   return svd.values;
 }
 

@@ -17,12 +17,15 @@ class SubspaceRidge final : public MatrixPenalty {
   int degree() const override { return 2; }
   double value(View w) const override { return dot(w, w) / 2; }
   double dual_norm(View u) const override { return euclidean_norm(coordinates(u)); }
-  PenaltyPointer restrict_to(IndexView) const override { return std::make_shared<SubspaceRidge>(*this); }
+  PenaltyPointer restrict_to(IndexView) const override {
+    return std::make_shared<SubspaceRidge>(*this);
+  }
 
   void prox(View v, double step, Span x) const override {
     require_finite(std::isfinite(max_magnitude(v)));
     blas::multiply(1 / (1 + step), as_const_block(coordinates(v), rank()), blas::Form::plain,
-                   as_const_block(basis_, rank()), blas::Form::transposed, 0, as_block(x, columns_));
+                   as_const_block(basis_, rank()), blas::Form::transposed, 0,
+                   as_block(x, columns_));
   }
 
  private:
@@ -30,8 +33,8 @@ class SubspaceRidge final : public MatrixPenalty {
 
   Vector coordinates(View w) const {
     Vector result(rows_ * rank());
-    blas::multiply(1, as_const_block(w, columns_), blas::Form::plain, as_const_block(basis_, rank()),
-                   blas::Form::plain, 0, as_block(result, rank()));
+    blas::multiply(1, as_const_block(w, columns_), blas::Form::plain,
+                   as_const_block(basis_, rank()), blas::Form::plain, 0, as_block(result, rank()));
     return result;
   }
 

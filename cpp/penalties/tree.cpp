@@ -34,8 +34,10 @@ Tree::Tree(Forest forest, NormKind kind, bool nonnegative)
 void Tree::lay_out_subtrees() {
   Indices counts(forest_.size(), 0);
   for (const Index owner : forest_.owners) ++counts[owner];
-  for (Index i = forest_.size() - 1; i >= forest_.roots(); --i) counts[forest_.parents[i]] += counts[i];
-  if (kind_ == NormKind::linf && std::reduce(counts.begin(), counts.end()) > kMaxLaneDepth * size()) return;
+  for (Index i = forest_.size() - 1; i >= forest_.roots(); --i)
+    counts[forest_.parents[i]] += counts[i];
+  if (kind_ == NormKind::linf && std::reduce(counts.begin(), counts.end()) > kMaxLaneDepth * size())
+    return;
   counts_ = counts;
   Indices next(forest_.size());
   Index next_root = 0;
@@ -170,10 +172,13 @@ void Tree::prox(View v, double step, Span x) const {
 
 void Tree::prox_columns(ConstBlock v, double step, Block x) const {
   if (places_.empty() || v.columns < 3) return Penalty::prox_columns(v, step, x);
-  const simd::TreeLayout layout{forest_.size(), size(), forest_.parents.data(), forest_.weights.data(),
-      forest_.owners.data(), places_.data(), firsts_.data(), counts_.data(), kind_ == NormKind::linf, nonnegative_};
+  const simd::TreeLayout layout{
+      forest_.size(),          size(),         forest_.parents.data(), forest_.weights.data(),
+      forest_.owners.data(),   places_.data(), firsts_.data(),         counts_.data(),
+      kind_ == NormKind::linf, nonnegative_};
   const Buffer room = allocate(2 * simd::kMaxLanes * (forest_.size() + size()));
-  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, step, x.data, x.stride, room.get()));
+  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, step, x.data,
+                                           x.stride, room.get()));
 }
 
 Vector Tree::own_pulls(View u, double unit) const {

@@ -1,7 +1,9 @@
 // Compiled once for each instruction set, with KERNEL_TABLE and KERNEL_NAME set by the build.
+#include "simd/cell_kernels.hpp"
 #include "simd/elementary_kernels.hpp"
 #include "simd/gram_kernels.hpp"
 #include "simd/matrix_kernels.hpp"
+#include "simd/single_kernels.hpp"
 #include "simd/threshold_kernels.hpp"
 #include "simd/tree_kernels.hpp"
 #include "simd/triangular_kernels.hpp"
@@ -18,6 +20,9 @@ const Kernels KERNEL_TABLE = {
     .weighted_add = weighted_add,
     .single_dot = single_dot,
     .single_add = single_add,
+    .narrow = narrow,
+    .single_dots = single_dots,
+    .single_combine = single_combine,
     .rotate = rotate,
     .solve_lower = solve_lower,
     .solve_lower_transposed = solve_lower_transposed,
@@ -33,6 +38,9 @@ const Kernels KERNEL_TABLE = {
     .shrink = shrink,
     .shrink_lengths = shrink_lengths,
     .tree_prox = tree_prox,
+    .cell_products = cell_products,
+    .cell_changes = cell_changes,
+    .multiply_cells = multiply_cells,
     .exp = exp,
     .log = log,
     .log1p = log1p,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace structsparse {
 
@@ -48,6 +49,24 @@ struct TreeLayout {
   bool is_nonnegative;
 };
 
+/// Rows [first, last) of a sparse matrix. Row i's cells are starts[i], …, starts[i + 1] − 1.
+struct Cells {
+  const Index* starts;
+  const std::int32_t* columns;
+  Index first;
+  Index last;
+};
+
+/// Factors of a sparse matrix A's rows and columns. Any may be null.
+struct CellOperands {
+  const double* left = nullptr;
+  const double* right = nullptr;
+  /// Becomes A·right.
+  double* by_row = nullptr;
+  /// Gains Aᵀ·left, or without `left`, AᵀA·right.
+  double* by_column = nullptr;
+};
+
 /// The most numbers in a register.
 inline constexpr Index kMaxLanes = 8;
 /// The most vectors that `combine` and `dots` serve in one reading of the lines.
@@ -67,6 +86,13 @@ struct Kernels {
   /// The same four for an x in single precision. `weights` may be null.
   double (*single_dot)(const float* x, const double* weights, const double* y, Index n);
   void (*single_add)(double a, const float* x, const double* weights, double* y, Index n);
+  /// out = factor·x
+  void (*narrow)(double factor, const double* x, Index n, float* out);
+  /// out[l] = lines[l]·x, and out += Σ factors[l]·lines[l]. `length` is a multiple of 2·kMaxLanes.
+  void (*single_dots)(const float* const* lines, Index count, Index length, const float* x,
+                      double* out);
+  void (*single_combine)(const float* const* lines, Index count, Index length, const float* factors,
+                         float* out);
   /// (out, y) = (c·x + sign·s·y, c·y − s·x). A sign of −1 is a hyperbolic rotation. `out` may be
   /// `x`.
   void (*rotate)(double c, double s, double sign, const double* x, double* y, double* out, Index n);
@@ -107,10 +133,21 @@ struct Kernels {
   void (*shrink_lengths)(double* squares, const double* weights, double step, Index n,
                          double* factors);
 
-  /// The prox of `count` vectors. False if an entry is not finite. `room` is aligned to a cache line
-  /// and holds 2·kMaxLanes numbers for each node and variable.
-  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count, double step,
-                    double* x, Index x_stride, double* room);
+  /// The prox of `count` vectors. False if an entry is not finite. `room` is aligned to a cache
+  /// line and holds 2·kMaxLanes numbers for each node and variable.
+  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count,
+                    double step, double* x, Index x_stride, double* room);
+
+  /// Factors have `width` numbers, a multiple of kMaxLanes, for each row or column.
+  /// out[cell] = left[row]·right[column]
+  void (*cell_products)(const Cells& cells, Index width, const double* left, const double* right,
+                        double* out);
+  /// The terms in t and t² of those products, when the factors move by t times their steps.
+  void (*cell_changes)(const Cells& cells, Index width, const double* left, const double* right,
+                       const double* left_step, const double* right_step, double* linear,
+                       double* quadratic);
+  void (*multiply_cells)(const Cells& cells, Index width, const double* values,
+                         const CellOperands& operands);
 
   /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
   void (*exp)(const double* x, Index n, double* out);

@@ -45,11 +45,15 @@ inline Pack load(const float* x) {
 #endif
 }
 
-/// The first `count` numbers, then zeros.
+/// The first `count` numbers, at least one, and then zeros.
 inline Pack load_first(const double* x, Index count) {
-  Pack pack{};
-  for (Index lane = 0; lane < kLanes; ++lane) pack[lane] = lane < count ? x[lane] : 0.0;
-  return pack;
+#if defined(__AVX512F__)
+  return _mm512_maskz_loadu_pd(count < kLanes ? (1 << count) - 1 : 0xff, x);
+#elif defined(__AVX2__)
+  return _mm256_maskload_pd(x, reinterpret_cast<__m256i>(Mask{0, 1, 2, 3} < count));
+#else
+  return Pack{x[0], count > 1 ? x[1] : 0.0};
+#endif
 }
 
 // Unlike memcpy, this store cannot alias pointers, which then stay in registers.
@@ -63,11 +67,18 @@ inline Pack magnitude(Pack x) { return from_bits(bits(x) & 0x7fffffffffffffff); 
 inline Pack min(Pack a, Pack b) { return a < b ? a : b; }
 inline Pack max(Pack a, Pack b) { return a > b ? a : b; }
 
+/// By halves, which takes a third of the instructions of going lane by lane.
 template <class Register>
 inline double sum(Register pack) {
-  auto total = pack[0];
-  for (Index lane = 1; lane < kLanes; ++lane) total += pack[lane];
-  return static_cast<double>(total);
+  if constexpr (sizeof pack == 64) {
+    return sum(__builtin_shufflevector(pack, pack, 0, 1, 2, 3) +
+               __builtin_shufflevector(pack, pack, 4, 5, 6, 7));
+  } else if constexpr (sizeof pack == 32) {
+    return sum(__builtin_shufflevector(pack, pack, 0, 1) +
+               __builtin_shufflevector(pack, pack, 2, 3));
+  } else {
+    return static_cast<double>(pack[0] + pack[1]);
+  }
 }
 
 /// Writes the chosen lanes side by side and returns how many. May write a whole register.

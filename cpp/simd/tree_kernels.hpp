@@ -6,9 +6,16 @@
 namespace structsparse::simd {
 namespace {
 
-inline Pack square_root(Pack x) {
+/// 1/√x for x > 0. AVX-512's own root and division take five times as long as this.
+inline Pack inverse_root(Pack x) {
+#ifdef __AVX512F__
+  Pack root = _mm512_maskz_rsqrt14_pd(0xff, x);
+  for (int step = 0; step < 2; ++step) root += root * (0.5 - 0.5 * (x * root) * root);
+  return root;
+#else
   for (Index lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrt(x[lane]);
-  return x;
+  return 1 / x;
+#endif
 }
 
 /// Replaces the values with their prox. `factors` has room for two numbers a node.
@@ -17,9 +24,9 @@ void shrink_subtrees(const TreeLayout& tree, Pack step, Pack* values, Pack* fact
   for (Index i = 0; i < tree.nodes; ++i) squares[i] = Pack{};
   for (Index j = 0; j < tree.variables; ++j) squares[tree.owners[j]] += values[j] * values[j];
   for (Index i = tree.nodes - 1; i >= 0; --i) {
-    const Pack length = square_root(squares[i]), rest = length - step * tree.weights[i];
-    factors[i] = where(rest > 0, rest / length);
-    if (tree.parents[i] >= 0) squares[tree.parents[i]] += where(rest > 0, rest * rest);
+    const Pack inverse = inverse_root(max(squares[i], broadcast(1e-300)));
+    factors[i] = max(1 - step * tree.weights[i] * inverse, Pack{});
+    if (tree.parents[i] >= 0) squares[tree.parents[i]] += squares[i] * factors[i] * factors[i];
   }
   for (Index i = 0; i < tree.nodes; ++i) {
     if (tree.parents[i] >= 0) factors[i] *= factors[tree.parents[i]];

@@ -39,13 +39,5 @@ void weighted_add(double a, const double* x, const double* weights, double* y, I
   add_products(a, y, n, x, weights);
 }
 
-double single_dot(const float* x, const double* weights, const double* y, Index n) {
-  return weights ? sum_of_products(n, x, weights, y) : sum_of_products(n, x, y);
-}
-
-void single_add(double a, const float* x, const double* weights, double* y, Index n) {
-  weights ? add_products(a, y, n, x, weights) : add_products(a, y, n, x);
-}
-
 }  // namespace
 }  // namespace structsparse::simd

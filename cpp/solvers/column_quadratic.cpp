@@ -115,7 +115,8 @@ void ColumnQuadratic::look_along(const Rays& rays, Block hessian, Span descents)
   const Curvature& curvature = hessian_.curvature();
   roots_.resize(residual_.size());
   Vector inverse_roots(residual_.size());
-  for (Index i = 0; i < ssize(roots_); ++i) inverse_roots[i] = 1 / (roots_[i] = std::sqrt(curvature.values()[i]));
+  for (Index i = 0; i < ssize(roots_); ++i)
+    inverse_roots[i] = 1 / (roots_[i] = std::sqrt(curvature.values()[i]));
   rays_.resize(ssize(residual_), hessian.rows);
   for (Index r = 0; r < hessian.rows; ++r) {
     poll_interrupt();
@@ -141,7 +142,8 @@ void ColumnQuadratic::look_along(const Rays& rays, Block hessian, Span descents)
 void ColumnQuadratic::move_along(const Rays&, View lengths) {
   fill(product_, 0);
   combine_columns(rays_.all(), index_range(0, ssize(lengths)), lengths, product_);
-  simd::kernels().weighted_add(-1, product_.data(), roots_.data(), residual_.data(), ssize(residual_));
+  simd::kernels().weighted_add(-1, product_.data(), roots_.data(), residual_.data(),
+                               ssize(residual_));
 }
 
 }  // namespace structsparse

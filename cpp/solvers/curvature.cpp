@@ -6,7 +6,7 @@ namespace structsparse {
 
 Curvature::Curvature(const Problem& problem)
     : runs_(problem.runs()),
- rows_(problem.rows()),
+      rows_(problem.rows()),
       has_intercept_(problem.has_intercept),
       is_coupled_(problem.loss->is_shift_invariant()) {}
 
@@ -64,7 +64,8 @@ void Curvature::multiply(View change, Span out) const {
 Vector Curvature::center(Span residual) const {
   Vector step(outputs(), 0.0);
   if (!has_intercept_) return step;
-  for (Index t = 0; t < outputs(); ++t) step[t] = sum(runs_.of(t, residual)) * (is_coupled_ ? 1 : inverse_totals_[t]);
+  for (Index t = 0; t < outputs(); ++t)
+    step[t] = sum(runs_.of(t, residual)) * (is_coupled_ ? 1 : inverse_totals_[t]);
   if (is_coupled_) intercept_factor_.solve(step);
   for (Index t = 0; t < outputs(); ++t) add(-step[t], of(t), runs_.of(t, residual));
   if (!is_coupled_) return step;

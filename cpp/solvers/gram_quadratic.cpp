@@ -9,7 +9,8 @@ void GramQuadratic::start(View descents) {
   product_.resize(descents.size());
   all_ = index_range(0, ssize(descents));
   gram_.extend_symmetric(ssize(descents), [&](Index first, Block out) {
-    hessian_.entries(IndexView(all_).first(out.rows), IndexView(all_).subspan(first, out.columns), out);
+    hessian_.entries(IndexView(all_).first(out.rows), IndexView(all_).subspan(first, out.columns),
+                     out);
     for (Index j = 0; j < out.columns; ++j) out(first + j, j) = diagonal()[first + j];
   });
 }
@@ -38,18 +39,21 @@ void GramQuadratic::curvature_along(IndexView variables, Span out) {
 }
 
 double GramQuadratic::cost_of_rays(Index count, Index support) const {
-  return 2 + (blas::cholesky_cost(count) + 2.0 * count * support) / (support * (size() + kVisitCost));
+  return 2 +
+         (blas::cholesky_cost(count) + 2.0 * count * support) / (support * (size() + kVisitCost));
 }
 
 void GramQuadratic::look_along(const Rays& rays, Block hessian, Span descents) {
   const auto along = [&](Index r, View x) {
     double total = 0;
-    for (Index e = rays.runs.starts[r]; e < rays.runs.starts[r + 1]; ++e) total += rays.values[e] * x[rays.variables[e]];
+    for (Index e = rays.runs.starts[r]; e < rays.runs.starts[r + 1]; ++e)
+      total += rays.values[e] * x[rays.variables[e]];
     return total;
   };
   for (Index r = 0; r < hessian.rows; ++r) {
     fill(product_, 0);
-    combine_columns(gram_.all(), rays.runs.of(r, rays.variables), rays.runs.of(r, rays.values), product_);
+    combine_columns(gram_.all(), rays.runs.of(r, rays.variables), rays.runs.of(r, rays.values),
+                    product_);
     descents[r] = along(r, descents_);
     for (Index other = r; other < hessian.rows; ++other) hessian(other, r) = along(other, product_);
   }

@@ -35,7 +35,7 @@ void Hessian::extend() {
     if (!link.empty()) {
       if (curvature_.is_coupled()) {
         set_.columns(t).map(as_const_block(coupling_by_row_, n),
-                           {slot, curvature_.coupling(t).data()}, link);
+                            {slot, curvature_.coupling(t).data()}, link);
         scale(-1, link);
       }
       link[curvature_.is_coupled() ? t : 0] = sums.first;
@@ -56,16 +56,19 @@ void Hessian::keep(IndexView places) {
 
 bool Hessian::are_independent(IndexView places) const {
   for (Index i = 1; i < ssize(places); ++i) {
-    if (curvature_.is_coupled() || set_.output(places[i]) <= set_.output(places[i - 1])) return false;
+    if (curvature_.is_coupled() || set_.output(places[i]) <= set_.output(places[i - 1]))
+      return false;
   }
   return true;
 }
 
-void Hessian::add_products(Index output, IndexView row_slots, IndexView column_slots, Block out) const {
+void Hessian::add_products(Index output, IndexView row_slots, IndexView column_slots,
+                           Block out) const {
   const double uniform = curvature_.uniform(output);
   std::vector<WeightedColumn> left, right;
   for (const Index slot : row_slots) left.push_back({slot});
-  for (const Index slot : column_slots) right.push_back({slot, uniform > 0 ? nullptr : curvature_.of(output).data()});
+  for (const Index slot : column_slots)
+    right.push_back({slot, uniform > 0 ? nullptr : curvature_.of(output).data()});
   set_.columns(output).add_gram(uniform > 0 ? uniform : 1, left, right, out);
 }
 

@@ -25,9 +25,12 @@ class Hessian {
   const WorkingSet& set() const { return set_; }
   const Curvature& curvature() const { return curvature_; }
   View diagonal() const { return diagonal_; }
-  /// Empty without an intercept. Unless the outputs are coupled, the entry for its own output alone.
+  /// Empty without an intercept. Unless the outputs are coupled, the entry for its own output
+  /// alone.
   View link(Index place) const { return View(links_).subspan(place * link_size(), link_size()); }
-  Index link_size() const { return curvature_.has_intercept() * (curvature_.is_coupled() ? curvature_.outputs() : 1); }
+  Index link_size() const {
+    return curvature_.has_intercept() * (curvature_.is_coupled() ? curvature_.outputs() : 1);
+  }
 
   void entries(IndexView rows, IndexView columns, Block out) const;
   /// True if the variables belong to distinct outputs, which the loss does not couple.

@@ -32,7 +32,8 @@ void LossState::evaluate() {
   const Runs& runs = problem_.runs();
   for (Index t = 0; t < problem_.outputs(); ++t) {
     const double intercept = intercepts_[t];
-    for (Index i = runs.starts[t], last = runs.starts[t + 1]; i < last; ++i) predictor_[i] = product_[i] + intercept;
+    for (Index i = runs.starts[t], last = runs.starts[t + 1]; i < last; ++i)
+      predictor_[i] = product_[i] + intercept;
   }
   add(1, problem_.offset, predictor_);
   value_ = problem_.loss->evaluate(predictor_, damping, residual_, h_);

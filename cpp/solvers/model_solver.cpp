@@ -11,6 +11,7 @@ namespace {
 
 // Steps of FISTA between two looks at the gap, which costs about as much as a prox.
 constexpr int kStepsPerCheck = 2;
+constexpr double kFarFromTarget = 4;
 // Rounds without a smaller gap after which a method gives up.
 constexpr int kPatience = 25;
 
@@ -153,6 +154,7 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
   while (true) {
     poll_interrupt();
     const double work = sweeps.advance();
+    has_corrected_ = sweeps.has_just_corrected() && &corrector == &radial;
     // The gap costs half a sweep on columns, so it waits until the trend says that it will do.
     if (chooser_.uses_gram() || sweeps.has_just_corrected() || !(sweeps.expected_gap() > target)) {
       if (is_solved(model, gap, target, w)) return Outcome::solved;
@@ -185,9 +187,16 @@ ModelSolver::Outcome ModelSolver::run_fista(Quadratic& model, const GapEstimate&
   const bool is_first_choice = iterates_by_fista();
   Outcome outcome = Outcome::stalled;
   StallWatch watch(5 * kPatience);
+  double found = kInfinity;
+  bool is_far = false;
   SmoothModel smooth(model, w, [&](View point, View descents) {
     copy(descents, descents_);
-    const double found = gap(point, descents);
+    // Far from the target, every other look is enough.
+    const bool looks = !std::exchange(is_far, false);
+    if (looks) {
+      found = gap(point, descents);
+      is_far = found > kFarFromTarget * target;
+    }
     if (found <= target) outcome = Outcome::solved;
     if (found > target && is_first_choice && count_sweeps(kStepsPerCheck, point)) {
       outcome = Outcome::switched;
@@ -216,6 +225,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
   hessian_.extend();
   for (Outcome outcome = Outcome::switched; outcome == Outcome::switched;) {
     descents_.clear();
+    has_corrected_ = false;
     if (chooser_.method() == Method::sample_space) {
       if (minimize_in_sample_space(hessian_, sample_system_, gap, target, origin, anchor.residual,
                                    first_proximal_length_, w))

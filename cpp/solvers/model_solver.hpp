@@ -35,6 +35,8 @@ class ModelSolver {
 
   /// Picks the method for a new alpha, of about `fits_left` still to come.
   void prepare(View w, Index fits_left);
+  /// Whether the last alpha ended on a radial step.
+  bool has_corrected() const { return has_corrected_; }
   const MethodChooser& choice() const { return chooser_; }
 
   /// Moves `w` from the anchor until the gap is below `target`, or progress stops.
@@ -72,6 +74,7 @@ class ModelSolver {
 
   double first_proximal_length_ = 10;
   double last_gap_ = 0;
+  bool has_corrected_ = false;
   Vector descents_;
 };
 

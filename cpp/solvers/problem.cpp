@@ -11,12 +11,15 @@ namespace {
 void validate(const ProblemSpec& spec) {
   const Index stored_rows = spec.storage->rows();
   const Runs& runs = spec.own_runs;
-  require(!spec.targets.empty() && (runs.count() > 0 ? runs.total() == ssize(spec.targets) : ssize(spec.targets) % stored_rows == 0),
+  require(!spec.targets.empty() && (runs.count() > 0 ? runs.total() == ssize(spec.targets)
+                                                     : ssize(spec.targets) % stored_rows == 0),
           "y does not have one entry for each row of X");
-  require(!runs.starts.empty() && runs.starts[0] == 0 && std::ranges::is_sorted(runs.starts) && runs.total() == ssize(spec.own_rows) &&
-              std::ranges::all_of(spec.own_rows, [&](Index i) { return i >= 0 && i < stored_rows; }) &&
-              (runs.count() == 0 || spec.loss != "multinomial"),
-          "The outputs' rows do not fit X and the loss");
+  require(
+      !runs.starts.empty() && runs.starts[0] == 0 && std::ranges::is_sorted(runs.starts) &&
+          runs.total() == ssize(spec.own_rows) &&
+          std::ranges::all_of(spec.own_rows, [&](Index i) { return i >= 0 && i < stored_rows; }) &&
+          (runs.count() == 0 || spec.loss != "multinomial"),
+      "The outputs' rows do not fit X and the loss");
   require(spec.offset.empty() || spec.offset.size() == spec.targets.size(),
           "offset does not have the shape of y");
   require_moderate("y", max_magnitude(spec.targets));
@@ -27,7 +30,8 @@ void validate(const ProblemSpec& spec) {
 
 /// Fills the designs, and returns the entries of `spec.targets` that they cover.
 Indices make_designs(const ProblemSpec& spec, Problem& problem) {
-  const auto whole = std::make_shared<Design>(spec.storage, spec.weights, spec.has_intercept, spec.standardize);
+  const auto whole =
+      std::make_shared<Design>(spec.storage, spec.weights, spec.has_intercept, spec.standardize);
   Indices entries;
   if (spec.own_runs.count() == 0) {
     problem.designs = {whole};
@@ -43,7 +47,8 @@ Indices make_designs(const ProblemSpec& spec, Problem& problem) {
       rows.push_back(spec.own_rows[e]);
       entries.push_back(e);
     }
-    problem.designs.push_back(std::make_shared<Design>(*whole, rows, take(spec.weights, rows), spec.has_intercept));
+    problem.designs.push_back(
+        std::make_shared<Design>(*whole, rows, take(spec.weights, rows), spec.has_intercept));
   }
   return entries;
 }
@@ -53,7 +58,8 @@ void shift_intercepts(const Problem& problem, double sign, Point& point) {
   add(sign, problem.target_centers, point.intercepts);
   for (Index i = 0; i < ssize(point.variables); ++i) {
     const Index variable = point.variables[i], t = problem.output_of(variable);
-    point.intercepts[t] -= sign * problem.design(t).reading().centers[problem.feature_of(variable)] * point.values[i];
+    point.intercepts[t] -=
+        sign * problem.design(t).reading().centers[problem.feature_of(variable)] * point.values[i];
   }
 }
 
@@ -69,13 +75,15 @@ Indices Problem::free_variables(double alpha) const {
 }
 
 void Problem::correlate(View residuals, Span out) const {
-  const Index batch = ssize(residuals) / loss->size(), count = batch * outputs(), d = design().columns();
+  const Index batch = ssize(residuals) / loss->size(), count = batch * outputs(),
+              d = design().columns();
   Vector room(features.empty() ? 0 : d * count);
   const Block by_feature = as_block(features.empty() ? out : room, count);
   if (designs.size() == 1) design().correlate(as_const_block(residuals, count), by_feature);
   for (Index t = 0; t < outputs() && designs.size() > 1; ++t) {
-    design(t).correlate({residuals.data() + runs().starts[t], runs().length(t), batch, loss->size()},
-                        {&by_feature(0, t), d, batch, d * outputs()});
+    design(t).correlate(
+        {residuals.data() + runs().starts[t], runs().length(t), batch, loss->size()},
+        {&by_feature(0, t), d, batch, d * outputs()});
   }
   for (Index v = 0; v < count && !features.empty(); ++v) {
     for (Index j = 0; j < width(); ++j) out[v * width() + j] = by_feature(features[j], v);
@@ -90,7 +98,8 @@ void Problem::add_product(View w, Span predictor) const {
       by_feature(features.empty() ? j : features[j], t) += w[t * width() + j];
     }
   }
-  if (designs.size() == 1) return design().add_product(by_feature.all(), as_block(predictor, outputs()));
+  if (designs.size() == 1)
+    return design().add_product(by_feature.all(), as_block(predictor, outputs()));
   for (Index t = 0; t < outputs(); ++t) {
     design(t).add_product(as_const_block(by_feature.column(t)), as_block(runs().of(t, predictor)));
   }
@@ -107,7 +116,8 @@ Problem make_problem(const ProblemSpec& spec) {
   if (!spec.offset.empty()) problem.offset = take(spec.offset, entries);
 
   Observations observations{{}, take(spec.targets, entries), {}};
-  const Index outputs = spec.own_runs.count() > 0 ? spec.own_runs.count() : ssize(spec.targets) / spec.storage->rows();
+  const Index outputs = spec.own_runs.count() > 0 ? spec.own_runs.count()
+                                                  : ssize(spec.targets) / spec.storage->rows();
   for (Index t = 0; t < outputs; ++t) {
     const View weights = problem.design(t).weights();
     observations.runs.append(ssize(weights));

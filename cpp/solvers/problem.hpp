@@ -46,8 +46,9 @@ struct Problem {
   void add_product(View w, Span predictor) const;
 };
 
-/// A problem as a user states it. `weights` has an entry for each stored row. `targets` and `offset`
-/// have a run for each output: of all the stored rows, or else of those in its run of `own_rows`.
+/// A problem as a user states it. `weights` has an entry for each stored row. `targets` and
+/// `offset` have a run for each output: of all the stored rows, or else of those in its run of
+/// `own_rows`.
 struct ProblemSpec {
   std::shared_ptr<const Storage> storage;
   View targets;

@@ -57,12 +57,13 @@ Vector minimize_above(const Matrix& hessian, Vector descent, View floors) {
 
 }  // namespace
 
-/// Later steps leave room for the sweeps' own extrapolation, in case the directions are what is slow.
+/// Later steps leave room for the sweeps' own extrapolation, in case the directions are what is
+/// slow.
 double RadialStep::interval(const Expansion& expansion, int steps) {
   Index count = ssize(expansion.variables);
   for (const Expansion::Term& term : expansion.terms) count -= ssize(term.places) - 1;
-  return std::max(model_.cost_of_rays(count, ssize(expansion.variables)) * (steps == 0 ? 0.7 : 1),
-                  steps < 3 ? 2.0 : 6.0);
+  return std::max(model_.cost_of_rays(count, ssize(expansion.variables)) * 0.7,
+                  steps < 6 ? 2.0 : 6.0);
 }
 
 void RadialStep::correct(const Penalty&, const Expansion& expansion, double alpha, Span w) {

@@ -97,7 +97,8 @@ void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
   const auto distance = [&](Index i) { return std::log(past[i].alpha / alpha); };
   const double lever = distance(0) / (distance(1) - distance(0));
   if (!(lever > 0 && lever < 3)) return;
-  const bool bends = past.size() > 2 && distance(2) / distance(1) > 1.2;
+  // A corrector's solutions are no more exact than asked, and a parabola magnifies their errors.
+  const bool bends = !model_.has_corrected() && past.size() > 2 && distance(2) / distance(1) > 1.2;
   // Lagrange's weights on the past solutions.
   const Index count = bends ? 3 : 2;
   double weights[3] = {1, 1, bends ? 1.0 : 0.0};

@@ -22,7 +22,9 @@ class RestrictedSolver {
   double gross_predictor();
 
   bool has_free_variables() const { return !free_.empty(); }
-  void allow_rough_products(bool allows) { model_.set_precision(allows ? Precision::rough : Precision::exact); }
+  void allow_rough_products(bool allows) {
+    model_.set_precision(allows ? Precision::rough : Precision::exact);
+  }
 
   /// Adds those of the variables that the set lacks, at zero.
   void add(IndexView variables);

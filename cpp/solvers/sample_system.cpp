@@ -41,7 +41,7 @@ void SampleSystem::OuterProducts::update(const WorkingSet& set, View new_weights
       for (Index i = 0; i < panel.columns(); ++i) {
         const Index j = (*changed)[first + i];
         set.columns(0).add(std::sqrt(std::abs(new_weights[j] - weights[j])), {set.slot(j)},
-                          panel.column(i));
+                           panel.column(i));
         weights[j] = new_weights[j];
       }
       blas::rank_update(sign, panel.all(), blas::Form::plain, 1, sum.all());

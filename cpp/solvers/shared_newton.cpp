@@ -53,7 +53,8 @@ void add_terms(const Expansion& expansion, const Pieces& pieces, double alpha, C
     fill(inner, 0);
     for (Index r = 0; r < count; ++r) inner(r, r) = -1 / (alpha * expansion.terms[r].weight);
     for (Index b = 0; b < within; ++b) {
-      for (Index a = 0; a < within; ++a) inner(pieces.terms[a], pieces.terms[b]) -= inverse(a, b) * cosines(a, b);
+      for (Index a = 0; a < within; ++a)
+        inner(pieces.terms[a], pieces.terms[b]) -= inverse(a, b) * cosines(a, b);
     }
   });
   Vector along(count, 0.0);
@@ -68,13 +69,16 @@ void add_terms(const Expansion& expansion, const Pieces& pieces, double alpha, C
 double SharedNewton::interval(const Expansion& expansion, int steps) {
   const WorkingSet& set = model_.set();
   const double outputs = set.problem().outputs(), size = ssize(expansion.variables) / outputs;
-  if (size > kMaxMatrixSide / 2 || std::ranges::count(expansion.has_kink, true) > 0) return kInfinity;
+  if (size > kMaxMatrixSide / 2 || std::ranges::count(expansion.has_kink, true) > 0)
+    return kInfinity;
   const double sweep = SharedQuadratic::sweep_cost(set) + kVisitCost * set.size();
-  const double step = square(size) * (size / blas::kCholeskySpeedup + 3 * outputs / blas::kProductSpeedup + 20);
+  const double step =
+      square(size) * (size / blas::kCholeskySpeedup + 3 * outputs / blas::kProductSpeedup + 20);
   return std::max(step / sweep + 2, steps < 12 ? 0.0 : 12.0) - 1;
 }
 
-void SharedNewton::correct(const Penalty& penalty, const Expansion& expansion, double alpha, Span w) {
+void SharedNewton::correct(const Penalty& penalty, const Expansion& expansion, double alpha,
+                           Span w) {
   const WorkingSet& set = model_.set();
   const Pieces pieces = cut_into_pieces(set, expansion);
   const Index size = ssize(pieces.slots), outputs = set.problem().outputs();

@@ -55,7 +55,8 @@ void SharedQuadratic::follow_set() {
   features_.assign(features.begin(), features.end());
   const Curvature& curvature = hessian_.curvature();
   for (Index slot = ssize(means_); slot < slots(); ++slot) {
-    means_.push_back(curvature.has_intercept() ? set_.columns(0).sums(slot, curvature.of(0)).first : 0);
+    means_.push_back(curvature.has_intercept() ? set_.columns(0).sums(slot, curvature.of(0)).first
+                                               : 0);
   }
 }
 
@@ -63,8 +64,10 @@ ConstBlock SharedQuadratic::gram() {
   const Indices all = index_range(0, slots());
   gram_.extend_symmetric(slots(), [&](Index first, Block out) {
     fill(out, 0);
-    hessian_.add_products(0, IndexView(all).first(out.rows), IndexView(all).subspan(first, out.columns), out);
-    for (Index j = 0; j < out.columns; ++j) add(-means_[first + j], View(means_).first(out.rows), out.column(j));
+    hessian_.add_products(0, IndexView(all).first(out.rows),
+                          IndexView(all).subspan(first, out.columns), out);
+    for (Index j = 0; j < out.columns; ++j)
+      add(-means_[first + j], View(means_).first(out.rows), out.column(j));
   });
   return gram_.all();
 }
@@ -84,7 +87,8 @@ void SharedQuadratic::extend_columns() {
   for (Index first = done; first < slots(); first += kPanel) {
     const Index width = std::min(kPanel, slots() - first);
     const ConstBlock panel = columns_.all().block(0, first, ssize(h), width);
-    blas::multiply(1, panel, Form::transposed, panel, Form::plain, 0, panel_grams_.all().block(0, first, width, width));
+    blas::multiply(1, panel, Form::transposed, panel, Form::plain, 0,
+                   panel_grams_.all().block(0, first, width, width));
   }
 }
 
@@ -112,7 +116,8 @@ void SharedQuadratic::start(View residual, const std::function<View()>& descents
   Vector factors(n);
   for (Index i = 0; i < n; ++i) factors[i] = 1 / std::sqrt(hessian_.curvature().of(0)[i]);
   for (Index t = 0; t < outputs; ++t) {
-    std::ranges::transform(residual.subspan(t * n, n), factors, residual_.column(t).begin(), std::multiplies());
+    std::ranges::transform(residual.subspan(t * n, n), factors, residual_.column(t).begin(),
+                           std::multiplies());
   }
 }
 
@@ -122,9 +127,11 @@ void SharedQuadratic::settle() {
     const Index first = panel_first_ + low, width = high + 1 - low;
     const Block moves = moves_.all().block(0, low, moves_.rows(), width);
     if (uses_gram_) {
-      blas::multiply(-1, moves, Form::plain, gram_.all().block(0, first, slots(), width), Form::transposed, 1, descents_.all());
+      blas::multiply(-1, moves, Form::plain, gram_.all().block(0, first, slots(), width),
+                     Form::transposed, 1, descents_.all());
     } else {
-      blas::multiply(-1, columns_.all().block(0, first, columns_.rows(), width), Form::plain, moves, Form::transposed, 1, residual_.all());
+      blas::multiply(-1, columns_.all().block(0, first, columns_.rows(), width), Form::plain, moves,
+                     Form::transposed, 1, residual_.all());
     }
     fill(moves, 0);
     moved_.clear();
@@ -138,8 +145,10 @@ Index SharedQuadratic::focus(Index slot) {
     panel_first_ = slot / kPanel * kPanel;
     panel_width_ = std::min(kPanel, slots() - panel_first_);
     if (!uses_gram_) {
-      blas::multiply(1, residual_.all(), Form::transposed, columns_.all().block(0, panel_first_, columns_.rows(), panel_width_),
-                     Form::plain, 0, descents_.all().block(0, panel_first_, descents_.rows(), panel_width_));
+      blas::multiply(1, residual_.all(), Form::transposed,
+                     columns_.all().block(0, panel_first_, columns_.rows(), panel_width_),
+                     Form::plain, 0,
+                     descents_.all().block(0, panel_first_, descents_.rows(), panel_width_));
     }
   }
   return slot - panel_first_;
@@ -195,7 +204,9 @@ void SharedQuadratic::move_all(IndexView variables, View steps) {
 
 void SharedQuadratic::descents(Span out) {
   settle();
-  if (!uses_gram_) blas::multiply(1, residual_.all(), Form::transposed, columns_.all(), Form::plain, 0, descents_.all());
+  if (!uses_gram_)
+    blas::multiply(1, residual_.all(), Form::transposed, columns_.all(), Form::plain, 0,
+                   descents_.all());
   const ConstBlock found = descents_.all();
   for (Index j = 0; j < set_.size(); ++j) out[j] = found(set_.output(j), set_.slot(j));
 }
@@ -214,9 +225,12 @@ Quadratic::Probe SharedQuadratic::probe(View direction) {
 }
 
 void SharedQuadratic::curvature_along(IndexView variables, Span out) {
-  if (!uses_gram_) blas::multiply(1, product_.all(), Form::transposed, columns_.all(), Form::plain, 0, response_.all());
+  if (!uses_gram_)
+    blas::multiply(1, product_.all(), Form::transposed, columns_.all(), Form::plain, 0,
+                   response_.all());
   const ConstBlock found = response_.all();
-  for (Index i = 0; i < ssize(variables); ++i) out[i] = found(set_.output(variables[i]), set_.slot(variables[i]));
+  for (Index i = 0; i < ssize(variables); ++i)
+    out[i] = found(set_.output(variables[i]), set_.slot(variables[i]));
 }
 
 void SharedQuadratic::advance(double length) {

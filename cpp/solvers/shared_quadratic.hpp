@@ -5,10 +5,12 @@
 
 namespace structsparse {
 
-/// The model of least squares with many outputs on the same rows, where they all have one Hessian G.
+/// The model of least squares with many outputs on the same rows, where they all have one Hessian
+/// G.
 ///
 /// It holds G, or if that is larger, the weighted columns A with G = AᵀA. Moves on a panel of
-/// neighbouring slots are kept aside and applied together, so that a sweep is made of matrix products.
+/// neighbouring slots are kept aside and applied together, so that a sweep is made of matrix
+/// products.
 class SharedQuadratic final : public Quadratic {
  public:
   explicit SharedQuadratic(const Hessian& hessian) : hessian_(hessian), set_(hessian.set()) {}

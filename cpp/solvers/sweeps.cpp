@@ -18,12 +18,12 @@ constexpr int kCyclesBeforeCg = 10;
 
 }  // namespace
 
-Sweeps::Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, Corrector& corrector, const GapEstimate& gap,
-               View costs, Span w)
+Sweeps::Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, Corrector& corrector,
+               const GapEstimate& gap, View costs, Span w)
     : model_(model),
       penalty_(penalty),
       sweeper_(sweeper),
-corrector_(corrector),
+      corrector_(corrector),
       gap_(gap),
       costs_(costs),
       w_(w),
@@ -61,8 +61,11 @@ double Sweeps::advance() {
 double Sweeps::correct_if_due() {
   if (uncorrected_work_ < correction_interval_) return 0;
   Expansion expansion;
-  const bool applies = penalty_.expand(w_, expansion) && expansion.is_sum_of_blocks && !expansion.variables.empty();
+  const bool applies =
+      penalty_.expand(w_, expansion) && expansion.is_sum_of_blocks && !expansion.variables.empty();
   correction_interval_ = applies ? corrector_.interval(expansion, corrections_) : kInfinity;
+  // A correction can only help the blocks that have entered.
+  visits_all_ |= correction_interval_ < kCycle;
   if (uncorrected_work_ < correction_interval_) return 0;
   corrector_.correct(penalty_, expansion, gap_.alpha, w_);
   anderson_.clear();

@@ -19,8 +19,8 @@ class Sweeps {
   static constexpr int kCycle = 5;
 
   /// `costs` holds the time to visit each variable.
-  Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, Corrector& corrector, const GapEstimate& gap,
-         View costs, Span w);
+  Sweeps(Quadratic& model, const Penalty& penalty, Sweeper& sweeper, Corrector& corrector,
+         const GapEstimate& gap, View costs, Span w);
 
   /// Sweeps once. Returns the time taken, in sweeps.
   double advance();

@@ -4,7 +4,8 @@
 
 namespace structsparse {
 
-WorkingSet::WorkingSet(const Problem& problem) : problem_(problem), places_by_output_(problem.outputs()) {
+WorkingSet::WorkingSet(const Problem& problem)
+    : problem_(problem), places_by_output_(problem.outputs()) {
   for (const auto& design : problem.designs) shelves_.push_back({design->make_columns(), {}, {}});
 }
 
@@ -31,7 +32,8 @@ bool WorkingSet::add(IndexView variables) {
     shelf.features.push_back(feature);
   }
   for (auto& [columns, features, slot_of] : shelves_) {
-    if (ssize(features) > columns->size()) columns->append(IndexView(features).subspan(columns->size()));
+    if (ssize(features) > columns->size())
+      columns->append(IndexView(features).subspan(columns->size()));
   }
   index();
   return true;
@@ -40,7 +42,8 @@ bool WorkingSet::add(IndexView variables) {
 void WorkingSet::keep(IndexView places) {
   std::vector<Mask> is_used;
   for (const Shelf& shelf : shelves_) is_used.emplace_back(shelf.features.size());
-  for (const Index place : places) is_used[problem_.design_of(outputs_[place])][slots_[place]] = true;
+  for (const Index place : places)
+    is_used[problem_.design_of(outputs_[place])][slots_[place]] = true;
   for (Index s = 0; s < ssize(shelves_); ++s) {
     auto& [columns, features, slot_of] = shelves_[s];
     Indices kept;
@@ -82,11 +85,13 @@ void WorkingSet::multiply(View w, Span out, Precision precision) const {
     Vector room(x->columns * problem_.outputs(), 0.0);
     const Block spread = as_block(room, problem_.outputs());
     for (Index j = 0; j < size(); ++j) spread(slots_[j], outputs_[j]) += w[j];
-    return blas::multiply(1, *x, blas::Form::plain, spread, blas::Form::plain, 0, as_block(out, problem_.outputs()));
+    return blas::multiply(1, *x, blas::Form::plain, spread, blas::Form::plain, 0,
+                          as_block(out, problem_.outputs()));
   }
   for (Index t = 0; t < problem_.outputs(); ++t) {
     const Indices& places = places_by_output_[t];
-    products(t, precision).combine(take(slots_, places), take(w, places), problem_.runs().of(t, out));
+    products(t, precision)
+        .combine(take(slots_, places), take(w, places), problem_.runs().of(t, out));
   }
 }
 
@@ -95,10 +100,12 @@ void WorkingSet::correlate(View residual, Span out, Precision precision) const {
 }
 
 void WorkingSet::correlate(IndexView places, View residual, Span out, Precision precision) const {
-  if (problem_.outputs() == 1) return products(0, precision).dots(take(slots_, places), residual, out);
+  if (problem_.outputs() == 1)
+    return products(0, precision).dots(take(slots_, places), residual, out);
   if (const auto x = block_for(ssize(places))) {
     Matrix all(x->columns, problem_.outputs());
-    blas::multiply(1, *x, blas::Form::transposed, as_const_block(residual, problem_.outputs()), blas::Form::plain, 0, all.all());
+    blas::multiply(1, *x, blas::Form::transposed, as_const_block(residual, problem_.outputs()),
+                   blas::Form::plain, 0, all.all());
     for (Index i = 0; i < ssize(places); ++i) out[i] = all(slots_[places[i]], outputs_[places[i]]);
     return;
   }
@@ -106,7 +113,8 @@ void WorkingSet::correlate(IndexView places, View residual, Span out, Precision 
   for (Index i = 0; i < ssize(places); ++i) positions[outputs_[places[i]]].push_back(i);
   for (Index t = 0; t < problem_.outputs(); ++t) {
     Vector own(positions[t].size());
-    products(t, precision).dots(take(slots_, take(places, positions[t])), problem_.runs().of(t, residual), own);
+    products(t, precision)
+        .dots(take(slots_, take(places, positions[t])), problem_.runs().of(t, residual), own);
     put(own, positions[t], out);
   }
 }

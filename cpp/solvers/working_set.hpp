@@ -53,7 +53,8 @@ class WorkingSet {
   };
 
   const Shelf& shelf(Index output) const { return shelves_[problem_.design_of(output)]; }
-  /// The columns, if one matrix product with all of them is the quickest way to serve `count` places.
+  /// The columns, if one matrix product with all of them is the quickest way to serve `count`
+  /// places.
   std::optional<ConstBlock> block_for(Index count) const;
   void index();
 

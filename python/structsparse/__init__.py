@@ -4,6 +4,8 @@ from importlib import import_module
 from types import ModuleType
 
 from . import datasets, groups, penalties
+from .completion.cross_validated import MatrixCompletionCV
+from .completion.estimator import MatrixCompletion
 from .kernels import MultipleKernelClassifier, MultipleKernelRegressor
 from .linear.estimators import (
     KSupportClassifier,
@@ -16,7 +18,19 @@ from .linear.estimators import (
     SparseRegressorCV,
 )
 from .linear.path import Path, fit_path
-from .penalties import L1, ElasticNet, Group, KSupport, LatentGroup, OverlappingGroup, Tree
+from .linear.reduced_rank import ReducedRankClassifier, ReducedRankRegressor
+from .penalties import (
+    L1,
+    ElasticNet,
+    Group,
+    KSupport,
+    LatentGroup,
+    MultiTask,
+    OverlappingGroup,
+    SpectralKSupport,
+    TraceNorm,
+    Tree,
+)
 
 __version__ = "0.1.0"
 
@@ -30,14 +44,21 @@ __all__ = [
     "KSupportRegressor",
     "KSupportRegressorCV",
     "LatentGroup",
+    "MatrixCompletion",
+    "MatrixCompletionCV",
+    "MultiTask",
     "MultipleKernelClassifier",
     "MultipleKernelRegressor",
     "OverlappingGroup",
     "Path",
+    "ReducedRankClassifier",
+    "ReducedRankRegressor",
     "SparseClassifier",
     "SparseClassifierCV",
     "SparseRegressor",
     "SparseRegressorCV",
+    "SpectralKSupport",
+    "TraceNorm",
     "Tree",
     "datasets",
     "fit_path",

@@ -67,3 +67,13 @@ def finite_numbers(name: str, values: object) -> Floats:
     if not np.isfinite(array).all():
         raise ValueError(f"Input {name} contains NaN or infinity")
     return array
+
+
+def check_alphas(alphas: object) -> int | Floats:
+    """A count, or the values themselves."""
+    if np.ndim(alphas) == 0:  # type: ignore[arg-type]
+        return integer("alphas, if not an array,", alphas)
+    values = finite_numbers("alphas", alphas)
+    if values.ndim != 1 or values.size == 0 or values.min() < 0:
+        raise ValueError("alphas must be a count or a non-empty 1-D array of numbers ≥ 0")
+    return values.copy()

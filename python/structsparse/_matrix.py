@@ -53,6 +53,11 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
     return checked
 
 
+def is_sparse(X: MatrixLike) -> bool:
+    """Unlike `issparse`, it leaves the type of X open."""
+    return sparse.issparse(X)
+
+
 def column_labels(X: MatrixLike) -> NDArray[Any] | None:
     """The labels of a DataFrame's columns, of any type."""
     return np.fromiter(X.columns, object) if hasattr(X, "columns") else None
@@ -91,22 +96,21 @@ def make_storage(X: MatrixLike) -> _core.Storage:
         except (NotImplementedError, TypeError) as error:
             raise ValueError("The operator X needs its transpose too: give it rmatvec") from error
         return _core.operator_storage(X.matmat, X.rmatmat, *X.shape)
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         has_lines = X.flags.aligned and X.itemsize in X.strides
         return _core.dense_storage(X if has_lines else np.array(X, order="C"))
-    matrix: Any = X
-    index_type = np.result_type(matrix.indptr, matrix.indices, np.int32)
+    index_type = np.result_type(X.indptr, X.indices, np.int32)
     storage = _core.sparse_storage(
-        np.ascontiguousarray(matrix.indptr, index_type),
-        np.ascontiguousarray(matrix.indices, index_type),
-        np.ascontiguousarray(matrix.data),
-        matrix.shape[0],
-        matrix.shape[1],
-        matrix.format == "csr",
+        np.ascontiguousarray(X.indptr, index_type),
+        np.ascontiguousarray(X.indices, index_type),
+        np.ascontiguousarray(X.data),
+        X.shape[0],
+        X.shape[1],
+        X.format == "csr",
     )
     if storage is not None:
         return storage
-    summed = matrix.astype(np.float64, copy=True)
+    summed = X.astype(np.float64, copy=True)
     summed.sum_duplicates()
     return make_storage(summed)
 

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 from scipy.special import xlogy
+from sklearn.base import clone
 
 from structsparse import penalties
 
@@ -99,6 +100,47 @@ def penalty_form(penalty, w):
     return FORMS[type(penalty)](penalty, w)
 
 
+def _spectral_k_support(penalty, W):
+    """As for vectors, with a matrix 0 ⪯ Θ ⪯ I on the targets' side."""
+    theta, bounds = (cp.Variable((size, size), symmetric=True) for size in W.shape)
+    scale = 1 if penalty.squared else cp.Variable()
+    constraints = [
+        cp.bmat([[theta, W], [W.T, bounds]]) >> 0,
+        theta << scale * np.eye(W.shape[0]),
+        cp.trace(theta) <= penalty.k * scale,
+    ]
+    return (cp.trace(bounds) + (0 if penalty.squared else scale)) / 2, constraints
+
+
+def _across_targets(penalty, W):
+    """The same penalty with its groups widened, on the flattened matrix."""
+    count, size = W.shape
+    wide = clone(penalty)
+    if isinstance(penalty, penalties.Tree):
+        wide.nodes = np.tile(np.arange(size), count)
+    else:
+        wide.groups = [
+            (group + size * np.arange(count)[:, None]).ravel()
+            for group, _ in _groups(penalty, size)[0]
+        ]
+    return penalty_form(wide, cp.vec(W, "C"))
+
+
+def matrix_form(penalty, W):
+    """`penalty_form` for a matrix of (targets, features)."""
+    if isinstance(penalty, penalties.MultiTask):
+        weights = np.ones(W.shape[1]) if penalty.weights is None else penalty.weights
+        return _sum_of_norms(W.T, list(enumerate(weights)), penalty.norm)
+    if isinstance(penalty, penalties.TraceNorm):
+        return cp.normNuc(W), []
+    if isinstance(penalty, penalties.SpectralKSupport):
+        return _spectral_k_support(penalty, W)
+    if getattr(penalty, "across_targets", False):
+        return _across_targets(penalty, W)
+    forms = [penalty_form(penalty, W[output]) for output in range(W.shape[0])]
+    return sum(value for value, _ in forms), [each for _, own in forms for each in own]
+
+
 def pointwise_loss(loss, y, eta, delta):
     if loss == "squared":
         return cp.square(y - eta) / 2
@@ -126,7 +168,7 @@ def least_objective(X, y, loss, penalty, alpha, weights, fit_intercept, offset=0
     if fit_intercept:
         eta = eta + np.ones((len(X), 1)) @ cp.Variable((1, outputs))
     eta = (eta if outputs > 1 else eta[:, 0]) + offset
-    forms = [penalty_form(penalty, w[output]) for output in range(outputs)]
-    fit = weights / weights.sum() @ pointwise_loss(loss, y, eta, delta)
-    constraints = [constraint for _, own in forms for constraint in own]
-    return minimize(fit + alpha * sum(value for value, _ in forms), constraints)
+    value, constraints = matrix_form(penalty, w)
+    return minimize(
+        weights / weights.sum() @ pointwise_loss(loss, y, eta, delta) + alpha * value, constraints
+    )

@@ -20,5 +20,7 @@ def pointwise(loss, y, eta, delta=1.0):
 def mean_loss(loss, X, y, coef, intercept, weights=None, offset=0.0, delta=1.0):
     """`coef` is flat, with one run of features for each output."""
     eta = X @ np.reshape(coef, (-1, X.shape[1])).T + intercept
+    if np.ndim(y) == 2:
+        return np.average(pointwise(loss, y, eta + offset, delta), 0, weights).sum()
     eta = eta if loss == "multinomial" else eta[:, 0]
     return np.average(pointwise(loss, y, eta + offset, delta), weights=weights)

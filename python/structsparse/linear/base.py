@@ -12,13 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._checks import flag, option, real
+from .._estimator import fitting
 from .._matrix import check_matrix, column_labels, multiply
 from .._progress import progress_bar
-from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
 from ..penalties import L1, Penalty
 from ..penalties.base import Binding
 from .huber import with_delta
+from .outputs import find_tasks, multiply_by_task
 from .problem import Problem, Settings, check_offset, make_problem
 from .solver import Solver, coefficients, intercepts, shortfalls, variables, warn_about
 
@@ -54,26 +55,25 @@ class LinearModel(BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         offset: ArrayLike | None,
+        task: ArrayLike | None,
         **extra: Any,
     ) -> Self:
-        """Fits a copy, so that an error or an interrupt leaves this estimator as it was."""
-        model = copy.copy(self)
         settings = Settings.check(self.tol, self.max_iter, self.solver)
-        problem = make_problem(
-            check_matrix(X, model),
-            y,
-            loss=option("loss", self.loss, self._losses),
-            classify=self._classifies,
-            sample_weight=sample_weight,
-            offset=offset,
-            fit_intercept=self.fit_intercept,
-            standardize=self.standardize,
-            feature_names=column_labels(X),
-            class_weight=getattr(self, "class_weight", None),
-        )
-        with serial_blas:
+        with fitting(self) as model:
+            problem = make_problem(
+                check_matrix(X, model),
+                y,
+                loss=option("loss", self.loss, self._losses),
+                classify=self._classifies,
+                sample_weight=sample_weight,
+                offset=offset,
+                fit_intercept=self.fit_intercept,
+                standardize=self.standardize,
+                feature_names=column_labels(X),
+                class_weight=getattr(self, "class_weight", None),
+                task=task,
+            )
             model._fit(with_delta(problem, getattr(self, "delta", None)), settings, y, **extra)
-        self.__dict__ = model.__dict__
         return self
 
     def _previous_point(self, problem: Problem, binding: Binding) -> _core.Point | None:
@@ -118,13 +118,23 @@ class LinearModel(BaseEstimator):
     def _set_point(self, point: _core.Point, problem: Problem, binding: Binding) -> None:
         self.coef_: Any = coefficients(point, problem, binding)
         self.intercept_: Any = intercepts(point, problem)
+        self.tasks_ = problem.tasks
         self._describe(problem)
 
-    def _linear_predictor(self, X: MatrixLike, offset: ArrayLike | None) -> Floats:
-        """offset + Xw + b, with one column for each output."""
+    def _linear_predictor(self, X: MatrixLike, offset: ArrayLike | None, task: Any) -> Floats:
+        """offset + Xw + b, with one column for each output, or one for the rows' own tasks."""
         check_is_fitted(self, "coef_")
         X = check_matrix(X, self, fitting=False)
-        predictor: Floats = multiply(X, np.atleast_2d(self.coef_)) + self.intercept_
+        if self.tasks_ is not None:
+            task = getattr(self, "_held_out_task", None) if task is None else task
+            own = find_tasks(self.tasks_, task, X.shape[0])
+            predictor: Floats = (multiply_by_task(X, self.coef_, own) + self.intercept_[own])[
+                :, None
+            ]
+        elif task is None:
+            predictor = multiply(X, np.atleast_2d(self.coef_)) + self.intercept_
+        else:
+            raise ValueError("This model was fitted without task=")
         offset = getattr(self, "_held_out_offset", None) if offset is None else offset
         if offset is not None:
             predictor += check_offset(offset, *predictor.shape)
@@ -140,19 +150,24 @@ class FixedAlpha(LinearModel):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        task: ArrayLike | None = None,
     ) -> Self:
         """Fits the model.
 
         Parameters
         ----------
         X : array, DataFrame, sparse matrix or LinearOperator of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
+        y : array of shape (n_samples,), or for a regressor, (n_samples, n_targets)
+            With many targets, NaN marks a missing one.
         sample_weight : array of shape (n_samples,), default=None
             Integer weights act as repeated rows.
-        offset : array of shape (n_samples,) or (n_samples, n_classes), default=None
+        offset : array of shape (n_samples,) or (n_samples, n_outputs), default=None
             A known part of the linear predictor, such as the logarithm of an exposure.
+        task : array of shape (n_samples,), default=None
+            A label for each row. Each task gets a row of `coef_` and an intercept, and its loss is
+            the mean over its own rows. `predict` then takes `task` too.
         """
-        return self._fit_atomically(X, y, sample_weight, offset)
+        return self._fit_atomically(X, y, sample_weight, offset, task)
 
     def _fit(self, problem: Problem, settings: Settings, y: ArrayLike) -> None:
         penalty = self._penalty()

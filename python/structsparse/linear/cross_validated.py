@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.metrics import check_scoring
 
 from .. import _core
-from .._checks import flag, positive
+from .._checks import check_alphas, flag, positive
 from .._progress import progress_bar
 from .._typing import Floats, Integers, MatrixLike
 from ..penalties import L1, ElasticNet, Penalty
@@ -22,7 +22,7 @@ from .base import LinearModel
 from .folds import Fold, make_folds
 from .problem import Problem, Settings
 from .search import Candidate, Scorer, Search, negative_loss, select, tabulate
-from .solver import Solver, check_alphas
+from .solver import Solver
 
 #: The ridge terms that an elastic net searches, as multiples of the loss's curvature at alpha_max.
 RIDGE_SHARES = (0.03, 0.3, 3.0, 30.0)
@@ -44,13 +44,14 @@ class CrossValidated(LinearModel):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        task: ArrayLike | None = None,
     ) -> Self:
         """Chooses the penalty and alpha by cross-validation, and fits all the rows with them.
 
         `groups` labels the rows that must stay in one fold. The other parameters are those of
         `SparseRegressor.fit`; weights and offsets apply to the held-out scores too.
         """
-        return self._fit_atomically(X, y, sample_weight, offset, groups=groups)
+        return self._fit_atomically(X, y, sample_weight, offset, task, groups=groups)
 
     def _fit(
         self, problem: Problem, settings: Settings, y: ArrayLike, groups: ArrayLike | None
@@ -99,15 +100,37 @@ class CrossValidated(LinearModel):
             model = copy.copy(self)
             model.__dict__.pop("feature_names_in_", None)
             model._held_out_offset = test.offset.T[rows] if test.offset.size else None
+            if test.tasks is not None and test.task_of_row is not None:
+                model._held_out_task = test.tasks[test.task_of_row[rows]]
             model.penalty_ = candidate.penalty
             scores = []
             for alpha, point in zip(alphas.tolist(), points, strict=True):
                 model.alpha_ = alpha
                 model._set_point(point, test, candidate.binding)
-                scores.append(float(score(model, X, np.ravel(y)[rows], **extra)))
+                if test.has_target_columns:
+                    scores.append(_score_targets(score, model, X, test.targets.T[rows], extra))
+                else:
+                    scores.append(float(score(model, X, np.ravel(y)[rows], **extra)))
             return scores
 
         return scorer
+
+
+def _score_targets(
+    score: Any, model: Any, X: MatrixLike, Y: Floats, extra: dict[str, Floats]
+) -> float:
+    """With missing targets, the mean of each one's score on its own rows."""
+    if not np.isnan(Y).any():
+        return float(score(model, X, Y, **extra))
+    scores = []
+    for target in np.flatnonzero(np.count_nonzero(~np.isnan(Y), axis=0) > 1):
+        rows, single = np.flatnonzero(~np.isnan(Y[:, target])), copy.copy(model)
+        single.coef_, single.intercept_ = model.coef_[target], model.intercept_[target]
+        if model._held_out_offset is not None:
+            single._held_out_offset = model._held_out_offset[rows, target]
+        own = {key: values[rows] for key, values in extra.items()}
+        scores.append(score(single, _take_rows(X, rows), Y[rows, target], **own))
+    return float(np.mean(scores)) if scores else np.nan
 
 
 def _take_rows(X: MatrixLike, rows: Integers) -> MatrixLike:

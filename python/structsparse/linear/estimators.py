@@ -100,8 +100,10 @@ class SparseRegressor(Regressor, _AnyPenalty):
 
     Attributes
     ----------
-    coef_ : array of shape (n_features,)
-    intercept_ : float
+    coef_ : array of shape (n_features,), or (n_targets, n_features), or (n_tasks, n_features)
+    intercept_ : float, or array with one for each target or task
+    tasks_ : array or None
+        The tasks, in the order of `coef_`.
     dual_gap_ : float
         No coefficients have an objective lower by more than this.
     n_iter_ : int
@@ -127,8 +129,8 @@ class SparseClassifier(Classifier, _AnyPenalty):
     ----------
     loss : {"logistic", "multinomial", "squared"}, default="logistic"
         "logistic" is multinomial beyond two classes. "squared" fits ±1, one class against the
-        rest, and gives no probabilities. With many classes, each one's row of `coef_` is
-        penalised, and the penalties are summed.
+        rest, and gives no probabilities. With many classes, a penalty on vectors applies to each
+        one's row of `coef_`, and the penalties are summed.
     class_weight : dict or "balanced", default=None
         Multiplies the sample weights. "balanced" gives the classes equal total weights.
 

@@ -35,10 +35,14 @@ class Fold:
         return replace(problem, targets=problem.targets * (1 - shares.sum()) + shares)
 
     def test(self) -> Problem:
-        """Rows of a class that training lacks are left out: they say nothing about alpha."""
+        """Rows of a class or task that training lacks are left out: they cannot rank alphas."""
         weights = self._weights_on(self.test_rows)
         if self.whole.labels is not None:
             weights *= self.train().class_weights()[self.whole.labels] > 0
+        if (task_of_row := self.whole.task_of_row) is not None:
+            weights *= np.bincount(task_of_row, self._weights_on(self.train_rows))[task_of_row] > 0
+        elif self.whole.entries is not None:
+            weights *= ~np.isnan(self.whole.targets).all(axis=0)
         return self.whole.with_weights(weights)
 
 
@@ -61,7 +65,9 @@ def make_folds(
     else:
         rows = np.arange(n_samples)
         X = rows[:, None] if isinstance(problem.X, LinearOperator) else problem.X
-        found = check_cv(cv).split(X, np.ravel(y), groups)
+        found = check_cv(cv).split(
+            X, problem.targets.T if problem.has_target_columns else np.ravel(y), groups
+        )
         try:
             splits = [(rows[train], rows[test]) for train, test in found]
         except (IndexError, TypeError) as error:
@@ -82,7 +88,7 @@ def make_folds(
 def _deal(
     problem: Problem, groups: ArrayLike | None, count: int | None
 ) -> list[tuple[Integers, Integers]]:
-    """Shuffles the rows, or whole groups, with a fixed seed and deals them out class by class."""
+    """Shuffles the rows, or whole groups, with a fixed seed and deals them by task and class."""
     rows = np.flatnonzero(problem.weights)
     unit_of_row = np.arange(len(rows))
     if groups is not None:
@@ -97,7 +103,9 @@ def _deal(
     if problem.labels is not None:
         strata[unit_of_row] = problem.labels[rows]
     elif problem.loss == "poisson":  # a fold of zeros alone has no finite fit
-        strata[unit_of_row] = problem.targets[0, rows] > 0
+        strata[unit_of_row] = (problem.targets[:, rows] > 0).any(axis=0)
+    if problem.task_of_row is not None:
+        strata[unit_of_row] = strata[unit_of_row] + 2 * problem.task_of_row[rows]
     order = np.random.default_rng(0).permutation(n_units)
     order = order[np.argsort(strata[order], kind="stable")]
     fold_of_row = (np.argsort(order) % count)[unit_of_row]
@@ -114,5 +122,5 @@ def _check_training(train: Problem, number: int) -> None:
             f"{where} lack the class {', '.join(map(repr, absent))}, which leaves only one. "
             "Each class needs two rows or more, and a stratified cv."
         )
-    if train.loss == "poisson" and not (train.targets * train.weights).any():
+    if train.loss == "poisson" and not (train.targets * train.weights > 0).any():
         raise ValueError(f"{where} have no positive count, which the Poisson loss needs")

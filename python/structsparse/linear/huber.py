@@ -8,6 +8,7 @@ from .._checks import positive
 from .._matrix import multiply
 from .._typing import Floats
 from ..penalties import L1
+from .outputs import Entries, multiply_by_task
 from .problem import Problem, Settings
 from .solver import Solver, coefficients
 
@@ -26,23 +27,30 @@ def with_delta(problem: Problem, delta: object) -> Problem:
     if delta is not None:
         return replace(problem, delta=positive("delta", delta))
 
-    weights = problem.weights
-    targets = problem.targets[0] - (problem.offset[0] if problem.offset.size else 0)
-    problem = replace(problem, delta=_robust_delta(targets, weights) or 1.0)
+    targets = problem.targets - (problem.offset if problem.offset.size else 0)
+    problem = replace(problem, delta=_robust_delta(problem, targets) or 1.0)
     least_delta = 1e-4 * problem.delta
     binding = L1()._bind(problem.layout)
     for share in PILOT_SHARES:
         solver = Solver(replace(problem, standardize=True), binding, Settings(1e-8, 200, False))
         point = solver.core.solve(np.array([share * solver.reference_alpha()]))[0].point
-        if point.size > PILOT_DENSITY * problem.count_samples():
+        if point.size > PILOT_DENSITY * problem.count_samples() * len(targets):
             break
-        residuals = targets - multiply(problem.X, coefficients(point, problem, binding))[:, 0]
-        problem = replace(problem, delta=max(_robust_delta(residuals, weights), least_delta))
+        coef = coefficients(point, problem, binding)
+        if problem.task_of_row is None:
+            residuals = targets - multiply(problem.X, coef).T
+        else:
+            residuals = targets - multiply_by_task(problem.X, coef, problem.task_of_row)
+        problem = replace(problem, delta=max(_robust_delta(problem, residuals), least_delta))
     return problem
 
 
-def _robust_delta(residuals: Floats, weights: Floats) -> float:
-    deviations = np.abs(residuals - _median(residuals, weights))
+def _robust_delta(problem: Problem, residuals: Floats) -> float:
+    """One delta for all the outputs, each about its own median."""
+    entries = problem.entries or Entries.of_targets(residuals)
+    deviations, weights = residuals.ravel()[entries.positions], problem.weights[entries.rows]
+    for run in map(slice, entries.starts[:-1], entries.starts[1:]):
+        deviations[run] = np.abs(deviations[run] - _median(deviations[run], weights[run]))
     # The median deviation is 0 when most residuals are tied.
     typical = _median(deviations, weights) or float(np.average(deviations, weights=weights))
     return DELTA_PER_DEVIATION * typical

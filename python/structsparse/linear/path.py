@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._checks import option, positive
+from .._checks import check_alphas, option, positive
 from .._matrix import check_matrix, column_labels
 from .._progress import progress_bar
 from .._threads import serial_blas
@@ -15,7 +15,7 @@ from .._typing import Floats, Integers, MatrixLike
 from ..penalties import Penalty
 from .huber import with_delta
 from .problem import REGRESSION_LOSSES, Settings, check_penalty, make_problem
-from .solver import Solver, check_alphas, coefficient_rows, intercepts, shortfalls, warn_about
+from .solver import Solver, coefficient_rows, intercepts, shortfalls, warn_about
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +27,14 @@ class Path:
     alphas : array of shape (n_alphas,)
     coefs : sparse array of shape (n_alphas, n_outputs * n_features)
         One flattened `coef_` in each row, in the units of X.
-    intercepts : array of shape (n_alphas,), or (n_alphas, n_classes) for the multinomial loss
+    intercepts : array of shape (n_alphas,), or (n_alphas, n_outputs)
     gaps : array of shape (n_alphas,)
         Duality gaps: no coefficients have an objective lower by more than this.
     n_iters : array of shape (n_alphas,)
     null_objective : float
         The objective with only the intercept and the free features, which `tol` is a share of.
     feature_names : array of shape (n_features,) or None
-    classes : array or None
+    classes, tasks : array or None
     delta : float or None
         The threshold of Huber's loss.
     """
@@ -47,6 +47,7 @@ class Path:
     null_objective: float
     feature_names: NDArray[Any] | None
     classes: NDArray[Any] | None
+    tasks: NDArray[Any] | None
     delta: float | None
 
 
@@ -60,6 +61,7 @@ def fit_path(
     eps: float | None = None,
     sample_weight: ArrayLike | None = None,
     offset: ArrayLike | None = None,
+    task: ArrayLike | None = None,
     class_weight: str | dict[Any, float] | None = None,
     delta: float | None = None,
     fit_intercept: bool = True,
@@ -74,7 +76,7 @@ def fit_path(
     Parameters
     ----------
     X : array, DataFrame, sparse matrix or LinearOperator of shape (n_samples, n_features)
-    y : array of shape (n_samples,)
+    y : array of shape (n_samples,) or (n_samples, n_targets)
     penalty : Penalty, default=L1()
     loss : {"squared", "huber", "poisson", "logistic", "multinomial"}, default="squared"
         "logistic" takes any labels. Of two classes the greater is positive; with more, it is
@@ -107,6 +109,7 @@ def fit_path(
         standardize=standardize,
         feature_names=column_labels(X),
         class_weight=class_weight,
+        task=task,
     )
     binding = penalty._bind(problem.layout)
 
@@ -129,11 +132,14 @@ def fit_path(
     return Path(
         grid,
         coefficient_rows(points, problem, binding),
-        all_intercepts[:, 0] if problem.layout.outputs == 1 else all_intercepts,
+        all_intercepts
+        if problem.layout.outputs > 1 or problem.has_many_targets
+        else all_intercepts[:, 0],
         np.array([fit.gap for fit in fits]),
         np.array([fit.rounds for fit in fits]),
         path.core.null_objective,
         problem.layout.feature_names,
         problem.classes,
+        problem.tasks,
         problem.delta if loss == "huber" else None,
     )

@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .. import _core
-from .._checks import finite_numbers, flag, integer, option, real
+from .._checks import finite_numbers, flag, integer, numbers, option, real
 from .._matrix import make_storage
-from .._typing import Floats, MatrixLike
+from .._typing import Floats, Integers, MatrixLike
 from ..penalties import L1, Penalty
 from ..penalties.base import Binding, Layout
+from .outputs import Entries, by_rows, number_tasks
 
 REGRESSION_LOSSES = ("squared", "huber", "poisson")
 CLASSIFICATION_LOSSES = ("logistic", "multinomial", "squared")
+_NO_RUNS = np.zeros(1, np.intp)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Problem:
     storage: _core.Storage
     layout: Layout
     loss: str
-    #: One row for each output.
+    #: One row for each output, with NaN where it is missing. Tasks share one row.
     targets: Floats
     #: Sample weights times class weights.
     weights: Floats
@@ -56,6 +59,25 @@ class Problem:
     classes: NDArray[Any] | None = None
     labels: NDArray[np.intp] | None = None
     delta: float = 1.0
+    #: Whether y is a matrix, even of one column.
+    has_target_columns: bool = False
+    #: The sorted task labels and each row's position among them.
+    tasks: NDArray[Any] | None = None
+    task_of_row: Integers | None = None
+    #: None if every output has all the rows.
+    entries: Entries | None = None
+
+    @property
+    def has_many_targets(self) -> bool:
+        return self.has_target_columns or self.tasks is not None
+
+    def observed(self, values: Floats) -> Floats:
+        """Of an array shaped like `targets`, or empty, what the core takes."""
+        return (
+            values
+            if self.entries is None or not values.size
+            else values.ravel()[self.entries.positions]
+        )
 
     def with_weights(self, weights: Floats) -> "Problem":
         return replace(self, weights=weights)
@@ -73,16 +95,17 @@ class Problem:
     def spec(self, binding: Binding) -> _core.Spec:
         return _core.Spec(
             self.storage,
-            self.targets,
+            self.observed(self.targets),
             self.weights,
-            self.offset,
+            self.observed(self.offset),
             self.loss,
             self.delta,
             binding.native,
             binding.features,
             self.fit_intercept,
             self.standardize,
-            [0],[],
+            _NO_RUNS if self.entries is None else self.entries.starts,
+            _NO_RUNS[:0] if self.entries is None else self.entries.rows,
         )
 
 
@@ -106,6 +129,7 @@ def make_problem(
     standardize: object,
     feature_names: NDArray[Any] | None,
     class_weight: object = None,
+    task: ArrayLike | None = None,
 ) -> Problem:
     """`X` has passed `check_matrix`."""
     n_samples, n_features = X.shape
@@ -113,7 +137,9 @@ def make_problem(
         raise ValueError("This model requires y to be passed, but the target y is None")
     if np.ma.is_masked(y):
         raise ValueError("y has masked values: drop their rows")
-    values = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+    values = (
+        y if type(y) is np.ndarray and y.ndim == 1 else _check_y(y, not classify and task is None)
+    )
     if len(values) != n_samples:
         raise ValueError(f"X has {n_samples} rows but y has {len(values)}")
     weights = sample_weights = check_sample_weight(sample_weight, n_samples)
@@ -126,11 +152,21 @@ def make_problem(
         weights = weights * _class_factors(class_weight, classes, labels, weights)[labels]
         loss, targets = _encode_classes(loss, labels, len(classes))
     else:
-        targets = finite_numbers("y", values)[None, :]
+        targets = _check_targets(values)
+    tasks = task_of_row = entries = None
+    if task is not None:
+        if len(targets) > 1:
+            raise ValueError(
+                "With task=, y may have at most two classes, and the loss is not multinomial"
+            )
+        tasks, task_of_row = number_tasks(task, n_samples)
+        X, entries = by_rows(X), Entries.of_tasks(task_of_row)
+    elif values.ndim == 2 and np.isnan(targets).any():
+        entries = Entries.of_targets(targets)
     problem = Problem(
         X,
         make_storage(X),
-        Layout(n_features, len(targets), feature_names),
+        Layout(n_features, len(targets if tasks is None else tasks), feature_names),
         loss,
         targets,
         weights,
@@ -140,20 +176,54 @@ def make_problem(
         flag("standardize", standardize),
         classes,
         labels,
+        has_target_columns=values.ndim == 2,
+        tasks=tasks,
+        task_of_row=task_of_row,
+        entries=entries,
     )
     check_solvable(problem)
     return problem
 
 
+def _check_y(y: Any, may_have_columns: bool) -> NDArray[Any]:
+    if sparse.issparse(y):
+        raise TypeError("y is sparse: make it dense, with NaN for any missing targets")
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+    if may_have_columns and len(shape) == 2:
+        is_table = hasattr(y, "to_numpy") and hasattr(y, "isna")
+        return numbers(
+            "y",
+            y.astype(object).where(y.notna(), np.nan)
+            if is_table and y.isna().any(axis=None)
+            else y,
+        )
+    return np.asarray(column_or_1d(y, warn=True))
+
+
+def _check_targets(y: NDArray[Any]) -> Floats:
+    if y.ndim == 1:
+        return finite_numbers("y", y)[None, :]
+    if y.shape[1] == 0 or np.isinf(y).any():
+        raise ValueError("Input y contains infinity" if y.size else "y has no columns")
+    return np.ascontiguousarray(y.T)
+
+
 def check_solvable(problem: Problem) -> None:
-    """Rejects targets whose best intercept is infinite."""
+    """Rejects targets whose best intercept is infinite or unknown."""
+    if problem.entries is not None:
+        for output in np.flatnonzero(problem.entries.totals(problem.weights) == 0).tolist():
+            if problem.tasks is not None:
+                raise ValueError(f"The task {problem.tasks.tolist()[output]!r} has no weight")
+            raise ValueError(f"Column {output} of y is NaN in every row that has weight")
     if problem.classes is not None:
         for label in problem.classes[problem.class_weights() == 0].tolist():
             raise ValueError(f"The class {label!r} has no weight: drop its rows or give it some")
     elif problem.loss == "poisson":
-        if problem.targets.min() < 0:
-            raise ValueError(f"The Poisson loss needs y ≥ 0, but y has {problem.targets.min()}")
-        if problem.fit_intercept and not (problem.targets * problem.weights).any():
+        if np.nanmin(problem.targets) < 0:
+            raise ValueError(
+                f"The Poisson loss needs y ≥ 0, but y has {np.nanmin(problem.targets)}"
+            )
+        if problem.fit_intercept and not (problem.targets * problem.weights > 0).any():
             raise ValueError("The Poisson loss needs a positive count, but y is 0 in every row")
 
 

@@ -81,7 +81,8 @@ class Candidate:
         sizes = np.mean(self.sizes, axis=0)
         # A multinomial lasso leaves one class out, and a fold has fewer rows than the whole.
         outputs = problem.layout.outputs - (problem.loss == "multinomial")
-        is_full = sizes[-1] >= outputs * min(problem.layout.n_features, problem.count_samples() / 2)
+        samples = problem.count_samples() / (1 if problem.tasks is None else outputs)
+        is_full = sizes[-1] >= outputs * min(problem.layout.n_features, samples / 2)
 
         has_tried_more = is_full or sizes[-1] >= 1.1 * sizes[best] + 10
         overfits = has_tried_more and means[-1] < means[best] - error / 2

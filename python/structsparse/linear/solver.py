@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._checks import finite_numbers, integer
 from .._typing import Floats
 from ..penalties import ElasticNet, Penalty
 from ..penalties.base import Binding
@@ -64,16 +63,6 @@ class Solver:
         size = self.problem.storage.vectors_per_pass
         for first in range(0, len(alphas), size):
             yield self.core.solve(alphas[first : first + size])
-
-
-def check_alphas(alphas: object) -> int | Floats:
-    """A count, or the values themselves."""
-    if np.ndim(alphas) == 0:  # type: ignore[arg-type]
-        return integer("alphas, if not an array,", alphas)
-    values = finite_numbers("alphas", alphas)
-    if values.ndim != 1 or values.size == 0 or values.min() < 0:
-        raise ValueError("alphas must be a count or a non-empty 1-D array of numbers ≥ 0")
-    return values.copy()
 
 
 def coefficient_rows(

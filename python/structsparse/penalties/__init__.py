@@ -4,6 +4,7 @@ from .base import Penalty
 from .elastic_net import L1, ElasticNet, elastic_net_norm
 from .grouped import Group, LatentGroup, OverlappingGroup
 from .k_support import KSupport
+from .matrix import MultiTask, SpectralKSupport, TraceNorm
 from .tree import Tree
 
 __all__ = [
@@ -12,8 +13,11 @@ __all__ = [
     "Group",
     "KSupport",
     "LatentGroup",
+    "MultiTask",
     "OverlappingGroup",
     "Penalty",
+    "SpectralKSupport",
+    "TraceNorm",
     "Tree",
     "elastic_net_norm",
 ]

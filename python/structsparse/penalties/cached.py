@@ -9,7 +9,7 @@ from .._typing import Floats
 from .base import Norm
 
 # Kept outside the penalties, so that they still hold nothing but their parameters.
-_built: WeakKeyDictionary["CachedNorm", tuple[int, bytes, Any]] = WeakKeyDictionary()
+_built: WeakKeyDictionary["CachedNorm", tuple[list[bytes], Any]] = WeakKeyDictionary()
 
 
 class CachedNorm(Norm):
@@ -21,11 +21,14 @@ class CachedNorm(Norm):
 
     def _native(self, like: Floats) -> Any:
         size = like.shape[-1] if like.ndim else 1
+        arrays: list[pickle.PickleBuffer] = []
         try:
-            content = pickle.dumps(vars(self), pickle.HIGHEST_PROTOCOL)
+            head = pickle.dumps((size, vars(self)), 5, buffer_callback=arrays.append)
         except (pickle.PicklingError, TypeError, AttributeError):
             return self._build(size)
+        content = [memoryview(head), *(array.raw() for array in arrays)]
         entry = _built.get(self)
-        if entry is None or entry[:2] != (size, content):
-            entry = _built[self] = size, content, self._build(size)
-        return entry[2]
+        # `startswith` compares in place. The head fixes the number and sizes of the arrays.
+        if entry is None or not all(map(bytes.startswith, entry[0], content)):
+            entry = _built[self] = [bytes(part) for part in content], self._build(size)
+        return entry[1]

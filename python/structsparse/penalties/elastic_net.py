@@ -31,16 +31,23 @@ class _Separable(Penalty):
     def _bind(self, layout: Layout) -> Binding:
         if self.weights is None:
             return Binding(self._native(np.empty(0)))
-        weights = numbers("weights", _in_column_order(self.weights, layout))
-        if weights.shape != (layout.n_features,):
-            raise ValueError(
-                f"weights must have one entry for each of the {layout.n_features} features, "
-                f"but has shape {weights.shape}"
-            )
+        weights = feature_weights(self.weights, layout)
         nonnegative = flag("positive", self.positive)
         return Binding(
             _core.ElasticNet(self._ratio(), nonnegative, np.tile(weights, layout.outputs))
         )
+
+
+def feature_weights(given: Any, layout: Layout) -> Floats:
+    weights = numbers("weights", _in_column_order(given, layout))
+    if weights.shape != (layout.n_features,):
+        raise ValueError(
+            f"weights must have one entry for each of the {layout.n_features} features, "
+            f"but has shape {weights.shape}"
+        )
+    if not weights.min() >= 0:
+        raise ValueError(f"weights must be non-negative and not NaN, but has {weights.min()}")
+    return weights
 
 
 def _in_column_order(weights: Any, layout: Layout) -> Any:

@@ -43,8 +43,9 @@ def path(
     lines: list[Artist] = list(ax.plot(path.alphas[order], curves[:, named], linewidth=1.6))
     labels = []
     for output, feature in zip(*np.divmod(used[named], n_features), strict=True):
-        suffix = "" if outputs == 1 or path.classes is None else f" ({path.classes[output]})"
-        labels.append(names[feature] + suffix)
+        known = path.classes if path.tasks is None else path.tasks
+        suffix = f" ({output if known is None else known[output]})"
+        labels.append(names[feature] + (suffix if outputs > 1 else ""))
     if labels:
         add_legend(ax, lines, labels, loc="center left", bbox_to_anchor=(1, 0.5))
     set_alpha_axis(ax, path.alphas)

@@ -1,0 +1,90 @@
+#include "factorization/completion.hpp"
+
+#include <pybind11/stl.h>
+
+#include "base/errors.hpp"
+#include "base/parallel.hpp"
+#include "bindings/bindings.hpp"
+
+namespace structsparse::bindings {
+namespace {
+
+Doubles to_rows(const Factors& factors) {
+  Doubles result({factors.count(), factors.rank()});
+  copy(factors.block(),
+       Block{result.mutable_data(), factors.rank(), factors.count(), factors.rank()});
+  return result;
+}
+
+Doubles solve_each_row(const Ratings& ratings, const Doubles& right, double ridge) {
+  require(right.ndim() == 2 && right.shape(0) == ratings.columns(),
+          "The factors do not fit the ratings");
+  Factors factors(right.shape(1), right.shape(0));
+  copy(ConstBlock{right.data(), factors.rank(), factors.count(), factors.rank()}, factors.block());
+  {
+    const LongCall call;
+    factors = solve_rows(ratings, factors, ridge);
+  }
+  return to_rows(factors);
+}
+
+/// left[rows[e]] · right[columns[e]], or 0 where either index is −1.
+Doubles products_at(const Doubles& left, const Doubles& right, const Integers& rows,
+                    const Integers& columns) {
+  require(left.ndim() == 2 && right.ndim() == 2 && left.shape(1) == right.shape(1) &&
+              rows.size() == columns.size(),
+          "The factors and the cells do not fit together");
+  const ConstBlock u{left.data(), left.shape(1), left.shape(0), left.shape(1)},
+      v{right.data(), u.rows, right.shape(0), u.rows};
+  const IndexView i = view(rows), j = view(columns);
+  Doubles result(rows.size());
+  double* out = result.mutable_data();
+  const LongCall call;
+  parallel_ranges(ssize(i), 4.0 * u.rows + 10, [&](Index first, Index last) {
+    for (Index e = first; e < last; ++e) {
+      require(i[e] < u.columns && j[e] < v.columns, "A cell is outside the matrix");
+      out[e] = i[e] < 0 || j[e] < 0 ? 0 : dot(u.column(i[e]), v.column(j[e]));
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+void bind_completion(py::module_& module) {
+  py::class_<Ratings>(module, "Ratings")
+      .def(py::init([](Index rows, Index columns, const Integers& row_of, const Integers& column_of,
+                       const Doubles& values) {
+        require(rows >= 0 && columns >= 0, "The matrix has a negative side");
+        const LongCall call;
+        return std::make_unique<Ratings>(rows, columns, view(row_of), view(column_of),
+                                         view(values));
+      }))
+      .def("find_repeat", &Ratings::find_repeat, py::call_guard<LongCall>())
+      .def("solve_rows", solve_each_row);
+  module.def("products_at", products_at);
+
+  py::class_<Completion>(module, "Completion")
+      .def(py::init([](const Ratings& ratings, double tolerance, Index max_rounds, Index max_rank,
+                       double shrinkage, std::uint64_t seed) {
+             const LongCall call;
+             return std::make_unique<Completion>(
+                 ratings, CompletionOptions{tolerance, max_rounds, max_rank, shrinkage, seed});
+           }),
+           py::keep_alive<1, 2>())
+      .def("spectral_norm", &Completion::spectral_norm, py::call_guard<LongCall>())
+      .def("solve",
+           [](Completion& self, double alpha) {
+             const LongCall call;
+             const auto [gap, allowed_gap, has_converged, rounds] = self.solve(alpha);
+             return std::tuple(gap, allowed_gap, has_converged, rounds);
+           })
+      .def("result", [](const Completion& self) {
+        const Offsets offsets = self.offsets();
+        return py::make_tuple(offsets.mean, to_array(offsets.rows), to_array(offsets.columns),
+                              to_rows(self.left()), to_array(self.singular_values()),
+                              to_rows(self.right()));
+      });
+}
+
+}  // namespace structsparse::bindings

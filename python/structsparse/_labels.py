@@ -1,0 +1,86 @@
+"""Users' labels of tasks, rows and columns: numbering them, and looking them up."""
+
+from contextlib import suppress
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._typing import Integers
+
+
+def check_labels(name: str, values: object) -> NDArray[Any]:
+    """A 1-D array of labels, none of them missing."""
+    labels = np.asarray(values)
+    # NumPy turns the numbers of a mixed list into strings, and tuples into rows.
+    is_converted = labels.dtype.kind == "U" or labels.ndim > 1
+    if (
+        is_converted
+        and isinstance(values, list | tuple)
+        and not all(isinstance(x, str) for x in values)
+    ):
+        labels = np.fromiter(values, object)
+    if labels.ndim != 1:
+        raise ValueError(f"{name} must be a 1-D array of labels, but has shape {labels.shape}")
+    if labels.dtype.kind == "O":
+        try:
+            distinct = set(labels.tolist())
+        except TypeError as error:
+            raise TypeError(
+                f"{name} must hold labels such as numbers or strings: {error}"
+            ) from None
+        is_complete = all(
+            x is not None and isinstance(x == x, bool | np.bool_) and x == x for x in distinct
+        )
+    else:
+        is_complete = labels.dtype.kind not in "fMm" or bool((labels == labels).all())
+    if not is_complete:
+        raise ValueError(f"{name} has a missing label")
+    return labels
+
+
+def number_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
+    """The distinct labels, sorted if they can be, and each one's position among them."""
+    if (
+        labels.dtype.kind in "iu"
+        and labels.size
+        and int(labels.max()) - int(labels.min()) < 4 * labels.size
+    ):
+        least = labels.min()
+        shifted = np.subtract(labels, least, dtype=np.intp, casting="unsafe")
+        is_present = np.bincount(shifted) > 0
+        distinct = np.flatnonzero(is_present).astype(labels.dtype) + least
+        return distinct, shifted if is_present.all() else (is_present.cumsum() - 1)[shifted]
+    if labels.dtype.kind not in "OU":
+        return np.unique(labels, return_inverse=True)
+    found = list(dict.fromkeys(labels.tolist()))
+    with suppress(TypeError):
+        found = sorted(found)
+    distinct = np.fromiter(found, labels.dtype)
+    return distinct, LabelIndex(distinct).find(labels)
+
+
+class LabelIndex:
+    """Finds labels among known ones."""
+
+    def __init__(self, known: NDArray[Any]) -> None:
+        self.known = known
+        self._is_sorted = known.dtype.kind in "iufMm" and bool((known[1:] > known[:-1]).all())
+        self._positions: dict[Any, int] | None = None
+
+    def find(self, labels: NDArray[Any]) -> Integers:
+        """Each label's position, or −1."""
+        if self._is_sorted and labels.dtype.kind == self.known.dtype.kind and self.known.size:
+            near = np.searchsorted(self.known, labels).clip(max=len(self.known) - 1)
+            return np.where(self.known[near] == labels, near, -1)
+        if self._positions is None:
+            self._positions = {label: i for i, label in enumerate(self.known.tolist())}
+        if len(self._positions) < len(self.known):
+            repeated = next(x for i, x in enumerate(self.known.tolist()) if self._positions[x] != i)
+            raise ValueError(
+                f"The label {repeated!r} was given twice in fit, so labels are ambiguous"
+            )
+        return np.fromiter(
+            map(self._positions.get, labels.tolist(), repeat(-1)), np.intp, len(labels)
+        )

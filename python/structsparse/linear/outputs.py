@@ -1,0 +1,88 @@
+"""Outputs that have rows of their own: tasks, and targets with missing values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._labels import LabelIndex, check_labels, number_labels
+from .._matrix import is_sparse, multiply
+from .._typing import Floats, Integers, MatrixLike
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The observed targets, one output after another."""
+
+    starts: Integers
+    rows: Integers
+    #: In the flattened targets.
+    positions: Integers
+
+    @classmethod
+    def of_tasks(cls, task_of_row: Integers) -> "Entries":
+        rows = np.argsort(task_of_row, kind="stable")
+        return cls(np.r_[0, np.bincount(task_of_row).cumsum()], rows, rows)
+
+    @classmethod
+    def of_targets(cls, targets: Floats) -> "Entries":
+        is_observed = ~np.isnan(targets)
+        positions = np.flatnonzero(is_observed)
+        return cls(
+            np.r_[0, is_observed.sum(axis=1).cumsum()], positions % targets.shape[1], positions
+        )
+
+    def outputs(self) -> Integers:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def totals(self, weights: Floats) -> Floats:
+        """The weight of each output's rows."""
+        return np.bincount(self.outputs(), weights[self.rows], len(self.starts) - 1).astype(float)
+
+
+def number_tasks(task: object, n_samples: int) -> tuple[NDArray[Any], Integers]:
+    return number_labels(_check_length(check_labels("task", task), n_samples))
+
+
+def find_tasks(known: NDArray[Any], task: object, n_samples: int) -> Integers:
+    """Each row's position among the known tasks. One label stands for all the rows."""
+    if task is None:
+        raise ValueError("This model was fitted with tasks, so it needs task= here too")
+    labels = check_labels("task", [task] * n_samples if np.isscalar(task) else task)
+    positions = LabelIndex(known).find(_check_length(labels, n_samples))
+    for unknown in labels[positions < 0][:1].tolist():
+        raise ValueError(
+            f"The task {unknown!r} was not seen in fit, which had {known[:10].tolist()}"
+        )
+    return positions
+
+
+def _check_length(labels: NDArray[Any], n_samples: int) -> NDArray[Any]:
+    if len(labels) != n_samples:
+        raise ValueError(f"X has {n_samples} rows but task has {len(labels)}")
+    return labels
+
+
+def by_rows(X: MatrixLike) -> MatrixLike:
+    """X in a layout in which reading one task's rows does not read them all."""
+    if is_sparse(X):
+        return X.tocsr()
+    return (
+        np.ascontiguousarray(X) if isinstance(X, np.ndarray) and X.strides[1] != X.itemsize else X
+    )
+
+
+def multiply_by_task(X: MatrixLike, coefficients: Floats, task_of_row: Integers) -> Floats:
+    """Each row times its own task's coefficients."""
+    if is_sparse(X):
+        stored = X.tocoo()
+        terms = stored.data * coefficients[task_of_row[stored.row], stored.col]
+        return np.bincount(stored.row, terms, X.shape[0]).astype(float)
+    if not isinstance(X, np.ndarray):
+        return multiply(X, coefficients)[np.arange(X.shape[0]), task_of_row]
+    step = max(2**17 // X.shape[1], 1)
+    parts = (slice(first, first + step) for first in range(0, len(X), step))
+    return np.concatenate(
+        [np.einsum("ij,ij->i", X[part], coefficients[task_of_row[part]]) for part in parts]
+    )
