@@ -6,6 +6,7 @@ import select
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -183,6 +184,9 @@ def climb(process, ladder, excess, limit):
 def time_to_accuracy(solve, excess):
     """The same for a contender in this process: `excess` judges what `solve(tol)` returns."""
     for tol in half_decades(1, 14):
+        start = time.perf_counter()
         if excess(solve(tol)) <= ACCURACY:
             return best_time(partial(solve, tol))
+        if time.perf_counter() - start > LONGEST_RUN / 10:
+            break
     return np.inf

@@ -38,14 +38,14 @@ def multi_task_paths(data):
                 top.null_objective,
                 {"l1_ratio": 1.0, "outputs": top.intercepts.shape[1]},
             )
-            peers = ["adelie", "glmnet"] + ["sklearn"] * (loss == "squared")
+            peers = ["glmnet", "adelie"] + ["sklearn"] * (loss == "squared")
             times = race(job, ["structsparse", *peers])
             report(f"{loss} multi-task/{name}", times, times)
 
 
 def against_spams(data):
     header("Path of 20 alphas to 0.05", "Data", "Ours", "SPAMS", "Ratio")
-    for name in "mice_eqtl", "yeast_cellcycle", "collinear":
+    for name in "mice_eqtl", "yeast_cellcycle", "square":
         X, Y = workloads.load(name, "targets", data)
         for penalty, regul in (ss.TraceNorm(), "trace-norm"), (ss.MultiTask("linf"), "l1linf"):
             times = _race_spams(X - X.mean(axis=0), Y - Y.mean(axis=0), penalty, regul)

@@ -122,3 +122,27 @@ def synthetic_ratings(count, n_rows, n_columns, rank=30):
             rng.standard_normal(n_rows)[rows] * rng.standard_normal(n_columns)[columns] / rank**0.5
         )
     return sparse.csr_array((values, (rows, columns)), (n_rows, n_columns))
+
+
+#: Those that scikit-image ships in its wheel.
+PHOTOGRAPHS = ["camera", "astronaut", "brick", "chelsea", "coffee", "coins", "grass", "gravel", "moon", "rocket"]
+
+
+def photograph(name):
+    """In grey, from 0 to 255."""
+    import skimage
+
+    image = getattr(skimage.data, name)()
+    return 255 * skimage.color.rgb2gray(image) if image.ndim == 3 else image.astype(float)
+
+
+def patches(count, seed):
+    """Random 8 × 8 patches of the photographs, centred and of length 1."""
+    rng, parts = np.random.default_rng(seed), []
+    for name in PHOTOGRAPHS:
+        windows = np.lib.stride_tricks.sliding_window_view(photograph(name), (8, 8))
+        parts.append(windows[tuple(rng.integers(0, size, count // 8) for size in windows.shape[:2])])
+    X = rng.permutation(np.concatenate(parts).reshape(-1, 64))
+    X -= X.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+    return (X / np.maximum(lengths, 1))[lengths[:, 0] > 1][:count]

@@ -10,4 +10,6 @@ PYBIND11_MODULE(_core, module) {
   bind_matrix_penalties(module);
   bind_solvers(module);
   bind_completion(module);
+  bind_coding(module);
+  bind_images(module);
 }

@@ -8,6 +8,7 @@ namespace structsparse::bindings {
 void bind_penalties(py::module_& module) {
   with_operators(py::class_<Penalty, std::shared_ptr<Penalty>>(module, "Penalty"))
       .def_property_readonly("degree", &Penalty::degree)
+      .def("alpha_max", measurer(&Penalty::alpha_max))
       .def("repeat", [](std::shared_ptr<Penalty> self, Index length, Index copies) {
         return std::const_pointer_cast<Penalty>(Sum::repeat(std::move(self), length, copies));
       });

@@ -97,7 +97,8 @@ using Subclass = py::class_<Kind, Penalty, std::shared_ptr<Kind>>;
 template <class Kind, class... Options>
 auto with_operators(py::class_<Kind, Options...>&& binding) {
   if constexpr (std::is_base_of_v<Penalty, Kind>) {
-    binding.def("prox", block_mapper<Kind>(std::mem_fn(&Kind::prox_columns), "step"));
+    const auto prox = [](const Kind& self, ConstBlock v, double step, Block x) { self.prox_columns(v, Vector(v.columns, step), x); };
+    binding.def("prox", block_mapper<Kind>(prox, "step"));
   } else {
     binding.def("prox", mapper(&Kind::prox, "step"));
   }

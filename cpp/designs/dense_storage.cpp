@@ -1,5 +1,6 @@
 #include "designs/dense_storage.hpp"
 
+#include "base/blas.hpp"
 #include "base/parallel_sum.hpp"
 #include "designs/dense_columns.hpp"
 
@@ -10,6 +11,9 @@ namespace {
 constexpr Index kTileLength = 2048;
 constexpr Index kTileNumbers = 32768;
 constexpr Index kMaxTileLines = 1024;
+// From this many vectors, centring a squarer tile and handing it to BLAS is faster.
+constexpr Index kLeastBlasVectors = 16;
+constexpr Index kBlasTileLength = 256;
 // Two strips of this many rows fit in the first-level cache.
 constexpr Index kGramRows = 128;
 
@@ -21,6 +25,23 @@ ConstBlock spread_rows(ConstBlock values, IndexView rows, Index size, Matrix& ro
   fill(room.all(), 0);
   for (Index v = 0; v < values.columns; ++v) put(values.column(v), rows, room.column(v));
   return room.all();
+}
+
+/// What the kernel `combine`, or else `dots`, does, for any number of vectors.
+void multiply_lines(const simd::Lines& lines, bool combines, const double* factors, Index factor_stride, Index vectors, double* out, Index out_stride) {
+  if (vectors < kLeastBlasVectors) {
+    const auto kernel = combines ? simd::kernels().combine : simd::kernels().dots;
+    for (Index v = 0; v < vectors; v += simd::kMaxVectors) {
+      kernel(lines, factors + v * factor_stride, factor_stride, std::min<Index>(simd::kMaxVectors, vectors - v), out + v * out_stride, out_stride);
+    }
+    return;
+  }
+  thread_local Matrix tile;
+  tile.resize(lines.length, lines.count);
+  simd::kernels().copy_lines(lines, tile.all().data, tile.all().stride);
+  blas::multiply(1, tile.all(), combines ? blas::Form::plain : blas::Form::transposed,
+                 {factors, combines ? lines.count : lines.length, vectors, factor_stride}, blas::Form::plain, 1,
+                 {out, combines ? lines.length : lines.count, vectors, out_stride});
 }
 
 }  // namespace
@@ -43,7 +64,8 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
   const bool row_major = layout_.row_major;
   const Index lines = row_major ? ssize(rows) : columns();
   const Index length = row_major ? columns() : this->rows();
-  const Index pieces = (length + kTileLength - 1) / kTileLength;
+  const Index longest = out.columns < kLeastBlasVectors ? kTileLength : kBlasTileLength;
+  const Index pieces = (length + longest - 1) / longest;
   const Index tile_length = ((length + pieces - 1) / pieces + 15) / 16 * 16;
   const Index tile_lines = std::min(kMaxTileLines, kTileNumbers / tile_length / 8 * 8);
   const Index width = layout_.single_precision ? sizeof(float) : sizeof(double);
@@ -113,28 +135,18 @@ ColumnMoments DenseStorage::moments(IndexView rows, View weights, bool) const {
 void DenseStorage::add_correlations(const Reading& reading, ConstBlock vectors, Block out) const {
   Matrix room;
   const ConstBlock spread = spread_rows(vectors, reading.rows, covered_rows(reading.rows), room);
-  const auto kernel = layout_.row_major ? simd::kernels().combine : simd::kernels().dots;
   const double* centers = reading.is_centered ? reading.centers.data() : nullptr;
   for_each_tile(reading.rows, centers, out, true, [&](const Tile& tile, Block total) {
-    for (Index v = 0; v < out.columns; v += simd::kMaxVectors) {
-      kernel(tile.lines, &spread(tile.first_row, v), spread.stride,
-             std::min<Index>(simd::kMaxVectors, out.columns - v), &total(tile.first_column, v),
-             total.stride);
-    }
+    multiply_lines(tile.lines, layout_.row_major, &spread(tile.first_row, 0), spread.stride, out.columns, &total(tile.first_column, 0), total.stride);
   });
 }
 
 void DenseStorage::add_product(const Reading& reading, ConstBlock coefficients, Block out) const {
   Matrix covered(covered_rows(reading.rows), out.columns);
   fill(covered.all(), 0);
-  const auto kernel = layout_.row_major ? simd::kernels().dots : simd::kernels().combine;
   const double* centers = reading.is_centered ? reading.centers.data() : nullptr;
   for_each_tile(reading.rows, centers, covered.all(), false, [&](const Tile& tile, Block total) {
-    for (Index v = 0; v < out.columns; v += simd::kMaxVectors) {
-      kernel(tile.lines, &coefficients(tile.first_column, v), coefficients.stride,
-             std::min<Index>(simd::kMaxVectors, out.columns - v), &total(tile.first_row, v),
-             total.stride);
-    }
+    multiply_lines(tile.lines, !layout_.row_major, &coefficients(tile.first_column, 0), coefficients.stride, out.columns, &total(tile.first_row, 0), total.stride);
   });
   for (Index v = 0; v < out.columns; ++v) {
     for (Index i = 0; i < out.rows; ++i) {

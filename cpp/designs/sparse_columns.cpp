@@ -188,16 +188,33 @@ void SparseColumns::update_rows() const {
   }
 }
 
+void SparseColumns::add_gram_by_dots(double factor, std::span<const WeightedColumn> left,
+                                     std::span<const WeightedColumn> right, Block out) const {
+  zeros_.resize(rows_, 0.0);
+  for (Index j = 0; j < ssize(right); ++j) {
+    add(factor, right[j], zeros_);
+    for (Index i = 0; i < ssize(left); ++i) out(i, j) += dot(left[i], zeros_);
+    const Column& x = columns_[right[j].slot];
+    for (Index e = 0; e < x.count; ++e) zeros_[x.rows[e]] = 0;
+  }
+}
+
 /// A column's products with all the others are the sum of the rows that it touches.
 void SparseColumns::add_gram(double factor, std::span<const WeightedColumn> left,
                              std::span<const WeightedColumn> right, Block out) const {
-  update_rows();
   std::map<const double*, Indices> by_weights;
   std::int32_t limit = 0;
   for (Index i = 0; i < ssize(left); ++i) {
     by_weights[left[i].weights].push_back(i);
     limit = std::max<Index>(limit, left[i].slot + 1);
   }
+  double left_cost = 0, right_cost = 0;
+  for (const WeightedColumn& column : left) left_cost += cost(column.slot);
+  for (const WeightedColumn& column : right) right_cost += cost(column.slot);
+  if (left_cost * ssize(right) < right_cost * ssize(by_weights) * (1 + 0.5 * entries_ / rows_)) {
+    return add_gram_by_dots(factor, left, right, out);
+  }
+  update_rows();
   parallel_for(ssize(right), threads_for(gram_cost() * ssize(right) / size()), [&](Index j) {
     Vector products(limit);
     for (const auto& [weights, positions] : by_weights) {

@@ -69,6 +69,8 @@ class SparseColumns final : public Columns {
   auto with_entries(WeightedColumn column, Use use) const;
   double total_cost(IndexView slots) const;
   void update_rows() const;
+  /// For a few columns on the left.
+  void add_gram_by_dots(double factor, std::span<const WeightedColumn> left, std::span<const WeightedColumn> right, Block out) const;
 
   Index rows_;
   IndexView counts_;
@@ -79,6 +81,7 @@ class SparseColumns final : public Columns {
   // The first `slots_in_rows_` columns again, by rows. Only Gram products need them.
   mutable std::vector<Row> by_row_;
   mutable Index slots_in_rows_ = 0;
+  mutable Vector zeros_;  // between uses
 };
 
 }  // namespace structsparse

@@ -10,6 +10,9 @@ class ElasticNet final : public Penalty {
   /// Empty `weights` are all 1. A weight of 0 frees its variable, and infinity excludes it.
   ElasticNet(double l1_ratio, Vector weights, bool nonnegative);
 
+  double l1_ratio() const { return l1_; }
+  double weight(Index j) const { return weights_.empty() ? 1 : weights_[j]; }
+
   Index size() const override { return weights_.empty() ? -1 : ssize(weights_); }
   int degree() const override { return l1_ > 0 ? 1 : 2; }
   Role role(Index variable) const override;
@@ -28,7 +31,6 @@ class ElasticNet final : public Penalty {
  private:
   class Updates;
 
-  double weight(Index j) const { return weights_.empty() ? 1 : weights_[j]; }
   /// How hard u pulls a variable away from 0.
   double pull(double u) const { return nonnegative_ ? std::max(u, 0.0) : std::abs(u); }
   bool has_kink(Index j) const { return nonnegative_ || l1_ * weight(j) > 0; }

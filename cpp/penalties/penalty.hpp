@@ -100,9 +100,9 @@ class Penalty {
   /// Ω as a function of the listed variables, in that order, with the others at 0.
   virtual std::shared_ptr<const Penalty> restrict_to(IndexView variables) const = 0;
 
-  /// The prox of each column.
-  virtual void prox_columns(ConstBlock v, double step, Block x) const {
-    for (Index j = 0; j < v.columns; ++j) prox(v.column(j), step, x.column(j));
+  /// The prox of each column, with a step of its own.
+  virtual void prox_columns(ConstBlock v, View steps, Block x) const {
+    for (Index j = 0; j < v.columns; ++j) prox(v.column(j), steps[j], x.column(j));
   }
 
   /// For degree 1: the least alpha, or nearly, at which w = 0 can be proved optimal for this

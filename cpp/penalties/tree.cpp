@@ -170,14 +170,14 @@ void Tree::prox(View v, double step, Span x) const {
   kind_ == NormKind::l2 ? prox_l2(v, scaled_step, unit, x) : prox_linf(v, scaled_step, unit, x);
 }
 
-void Tree::prox_columns(ConstBlock v, double step, Block x) const {
-  if (places_.empty() || v.columns < 3) return Penalty::prox_columns(v, step, x);
+void Tree::prox_columns(ConstBlock v, View steps, Block x) const {
+  if (places_.empty() || v.columns < 3) return Penalty::prox_columns(v, steps, x);
   const simd::TreeLayout layout{
       forest_.size(),          size(),         forest_.parents.data(), forest_.weights.data(),
       forest_.owners.data(),   places_.data(), firsts_.data(),         counts_.data(),
       kind_ == NormKind::linf, nonnegative_};
   const Buffer room = allocate(2 * simd::kMaxLanes * (forest_.size() + size()));
-  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, step, x.data,
+  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, steps.data(), x.data,
                                            x.stride, room.get()));
 }
 

@@ -22,7 +22,7 @@ class Tree final : public Penalty {
 
   double value(View w) const override;
   void prox(View v, double step, Span x) const override;
-  void prox_columns(ConstBlock v, double step, Block x) const override;
+  void prox_columns(ConstBlock v, View steps, Block x) const override;
   double dual_norm(View u) const override { return dual_norm_above(u, 0); }
   PenaltyPointer restrict_to(IndexView variables) const override;
   Conjugate conjugate(View u, double alpha, View w) const override;

@@ -3,7 +3,9 @@
 #include "simd/elementary_kernels.hpp"
 #include "simd/gram_kernels.hpp"
 #include "simd/matrix_kernels.hpp"
+#include "simd/pursuit_kernels.hpp"
 #include "simd/single_kernels.hpp"
+#include "simd/step_kernels.hpp"
 #include "simd/threshold_kernels.hpp"
 #include "simd/tree_kernels.hpp"
 #include "simd/triangular_kernels.hpp"
@@ -28,6 +30,8 @@ const Kernels KERNEL_TABLE = {
     .solve_lower_transposed = solve_lower_transposed,
     .combine = product<Combine>,
     .dots = product<Dots>,
+    .copy_lines = copy_lines,
+    .move_coupled = move_coupled,
     .moments = moments,
     .strip_width = kStripWidth,
     .add_gram = add_gram,
@@ -41,6 +45,10 @@ const Kernels KERNEL_TABLE = {
     .cell_products = cell_products,
     .cell_changes = cell_changes,
     .multiply_cells = multiply_cells,
+    .measure_step = measure_step,
+    .accept_step = accept_step,
+    .pursue = pursue,
+    .patch_distances = patch_distances,
     .exp = exp,
     .log = log,
     .log1p = log1p,

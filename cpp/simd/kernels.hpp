@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "simd/pursuit.hpp"
+
 namespace structsparse {
 
 using Index = std::ptrdiff_t;
@@ -67,6 +69,18 @@ struct CellOperands {
   double* by_column = nullptr;
 };
 
+/// An accelerated method's point, the one ahead of it, and the step from there; or an affine image of them.
+struct Iterates {
+  double* now;
+  double* ahead;
+  const double* next;
+};
+
+/// The step's products with itself, the change in the gradient and next − now, and next's with itself.
+struct StepMeasures {
+  double length, bend, agreement, size;
+};
+
 /// The most numbers in a register.
 inline constexpr Index kMaxLanes = 8;
 /// The most vectors that `combine` and `dots` serve in one reading of the lines.
@@ -106,6 +120,10 @@ struct Kernels {
   /// out[v][line] += Σ over positions of factors[v][position]·x
   void (*dots)(const Lines& lines, const double* factors, Index factor_stride, int vectors,
                double* out, Index out_stride);
+  /// Writes the centred lines, `out_stride` apart.
+  void (*copy_lines)(const Lines& lines, double* out, Index out_stride);
+  /// For `count` runs of n numbers: residual[t] −= x∘c[t]∘(roots·steps[t] − Σ steps[u]·c[u]).
+  void (*move_coupled)(const double* x, const double* c, const double* roots, const double* steps, Index count, Index n, double* residual);
   /// Adds Σ weights·x and Σ weights·x² for each centre: each line, or each position.
   void (*moments)(const Lines& lines, const double* weights, double* sums, double* squares);
 
@@ -135,8 +153,7 @@ struct Kernels {
 
   /// The prox of `count` vectors. False if an entry is not finite. `room` is aligned to a cache
   /// line and holds 2·kMaxLanes numbers for each node and variable.
-  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count,
-                    double step, double* x, Index x_stride, double* room);
+  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count, const double* steps, double* x, Index x_stride, double* room);
 
   /// Factors have `width` numbers, a multiple of kMaxLanes, for each row or column.
   /// out[cell] = left[row]·right[column]
@@ -148,6 +165,15 @@ struct Kernels {
                        double* quadratic);
   void (*multiply_cells)(const Cells& cells, Index width, const double* values,
                          const CellOperands& operands);
+
+  StepMeasures (*measure_step)(const Iterates& points, const Iterates& descents, Index n);
+  /// ahead = next + momentum·(next − now), and now = next.
+  void (*accept_step)(const Iterates& iterates, double momentum, Index n);
+
+  PursuitResult (*pursue)(const PursuitRule& rule, const PursuitSignal& signal, const PursuitRoom& room);
+  /// The squared distances from one square patch to those at `down` × `across` positions from
+  /// `corner`, in an image of this width. `across` is a multiple of 2·kMaxLanes.
+  void (*patch_distances)(const float* patch, const float* corner, Index width, Index side, Index down, Index across, float* out);
 
   /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
   void (*exp)(const double* x, Index n, double* out);

@@ -160,6 +160,35 @@ void product(const Lines& lines, const double* factors, Index factor_stride, int
   if (vectors == 4) over_lines<Product, 4>(lines, operands);
 }
 
+void copy_lines(const Lines& lines, double* out, Index out_stride) {
+  with_reader(lines, [&](const auto x) {
+    for (Index line = 0; line < lines.count; ++line, out += out_stride) {
+      const auto* coming = x.start(line + 4 < lines.count ? line + 4 : line);
+      Index i = 0;
+      for (; i + kLanes <= x.lines.length; i += kLanes) {
+        __builtin_prefetch(coming + i);
+        store(out + i, x.pack(line, i));
+      }
+      for (; i < x.lines.length; ++i) out[i] = x.number(line, i);
+    }
+  });
+}
+
+void move_coupled(const double* x, const double* c, const double* roots, const double* steps, Index count, Index n, double* residual) {
+  const auto move = [&](Index i, auto read, auto write) {
+    decltype(read(x)) shared{};
+    for (Index t = 0; t < count; ++t) shared += steps[t] * read(c + t * n + i);
+    const auto own = read(x + i) * read(roots + i), others = read(x + i) * shared;
+    for (Index t = 0; t < count; ++t) {
+      double* entry = residual + t * n + i;
+      write(entry, read(entry) - read(c + t * n + i) * (steps[t] * own - others));
+    }
+  };
+  Index i = 0;
+  for (; i + kLanes <= n; i += kLanes) move(i, [](const double* from) { return load(from); }, store);
+  for (; i < n; ++i) move(i, [](const double* from) { return *from; }, [](double* to, double value) { *to = value; });
+}
+
 template <int kLines, class Reader>
 void moments_across(const Reader x, Comb comb, const double* weights, double* sums,
                     double* squares) {

@@ -69,7 +69,7 @@ void clip_subtrees(const TreeLayout& tree, Pack step, Pack* values, Pack* sizes)
   }
 }
 
-bool tree_prox(const TreeLayout& tree, const double* v, Index v_stride, Index count, double step,
+bool tree_prox(const TreeLayout& tree, const double* v, Index v_stride, Index count, const double* steps,
                double* x, Index x_stride, double* room) {
   Pack *values = reinterpret_cast<Pack*>(room), poison{};
   for (Index first = 0; first < count; first += kLanes) {
@@ -88,8 +88,10 @@ bool tree_prox(const TreeLayout& tree, const double* v, Index v_stride, Index co
     if (sum(poison) != 0) return false;
     const Pack size = from_bits(bits(largest) & 0x7ff0000000000000), unit = 1 / size;
     for (Index j = 0; j < tree.variables; ++j) values[j] *= unit;
-    const Pack steps = min(max(step * unit, broadcast(1e-300)), broadcast(1e300));
-    (tree.is_linf ? clip_subtrees : shrink_subtrees)(tree, steps, values, values + tree.variables);
+    Pack step;
+    for (Index lane = 0; lane < kLanes; ++lane) step[lane] = steps[rows[lane]];
+    step = min(max(step * unit, broadcast(1e-300)), broadcast(1e300));
+    (tree.is_linf ? clip_subtrees : shrink_subtrees)(tree, step, values, values + tree.variables);
     for (Index j = 0; j < tree.variables; ++j) {
       const Pack pack = values[j] * size + 0.0;
       for (Index lane = 0; lane < kLanes; ++lane) x[rows[lane] * x_stride + j] = pack[lane];

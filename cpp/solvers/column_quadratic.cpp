@@ -13,6 +13,7 @@ void ColumnQuadratic::start(View residual, Precision precision) {
   residual_.assign(residual.begin(), residual.end());
   coupled_.assign(hessian_.curvature().is_coupled() ? hessian_.curvature().rows() : 0, 0.0);
   linked_.assign(hessian_.link_size() > 0 ? outputs : 0, 0.0);
+  has_coupled_ = false;
   product_.resize(residual.size());
   response_.resize(residual.size());
 }
@@ -24,7 +25,7 @@ Span ColumnQuadratic::linked_of(Index variable) {
 double ColumnQuadratic::descent(Index variable) {
   const Index slot = set_.slot(variable), t = set_.output(variable);
   double total = columns_[t]->dot({slot}, residual_of(t));
-  if (!coupled_.empty()) {
+  if (has_coupled_) {
     total += columns_[t]->dot({slot, hessian_.curvature().coupling(t).data()}, coupled_);
   }
   const View link = hessian_.link(variable);
@@ -39,7 +40,8 @@ void ColumnQuadratic::move(Index variable, double step) {
   } else {
     columns_[t]->add(-step, {slot, curvature.of(t).data()}, residual_of(t));
   }
-  if (!coupled_.empty()) columns_[t]->add(step, {slot, curvature.coupling(t).data()}, coupled_);
+  has_coupled_ = curvature.is_coupled();
+  if (has_coupled_) columns_[t]->add(step, {slot, curvature.coupling(t).data()}, coupled_);
   const View link = hessian_.link(variable);
   const Span linked = linked_of(variable);
   for (Index i = 0; i < ssize(link); ++i) linked[i] += step * link[i];
@@ -52,7 +54,23 @@ bool ColumnQuadratic::take_as_block(IndexView variables) {
   return set_.columns(0).cost(block_slots_[0]) * ssize(variables) >= 4 * ssize(residual_);
 }
 
+const double* ColumnQuadratic::common_column(IndexView variables) const {
+  if (coupled_.empty() || ssize(variables) != hessian_.curvature().outputs()) return nullptr;
+  for (Index t = 0; t < ssize(variables); ++t) {
+    if (set_.output(variables[t]) != t || set_.slot(variables[t]) != set_.slot(variables[0])) return nullptr;
+  }
+  const auto block = set_.columns(0).block();
+  return block ? &(*block)(0, set_.slot(variables[0])) : nullptr;
+}
+
 void ColumnQuadratic::descents_of(IndexView variables, Span out) {
+  if (const double* x = common_column(variables); x && !has_coupled_) {
+    block_slots_.resize(variables.size());
+    std::iota(block_slots_.begin(), block_slots_.end(), 0);
+    dot_columns(as_const_block(residual_, ssize(variables)), block_slots_, {x, coupled_.size()}, out);
+    for (Index t = 0; t < ssize(variables); ++t) out[t] += dot(hessian_.link(variables[t]), linked_);
+    return;
+  }
   if (!take_as_block(variables)) return Quadratic::descents_of(variables, out);
   columns_[0]->dots(block_slots_, residual_, out);
   for (Index i = 0; i < ssize(variables) && !linked_.empty(); ++i)
@@ -60,6 +78,12 @@ void ColumnQuadratic::descents_of(IndexView variables, Span out) {
 }
 
 void ColumnQuadratic::move_all(IndexView variables, View steps) {
+  if (const double* x = common_column(variables)) {
+    const Curvature& curvature = hessian_.curvature();
+    simd::kernels().move_coupled(x, curvature.coupling(0).data(), curvature.roots().data(), steps.data(), ssize(steps), curvature.rows(), residual_.data());
+    for (Index t = 0; t < ssize(variables); ++t) add(steps[t], hessian_.link(variables[t]), linked_);
+    return;
+  }
   if (!take_as_block(variables)) return Quadratic::move_all(variables, steps);
   if (const double uniform = hessian_.curvature().uniform(0); uniform > 0) {
     block_product_.assign(steps.begin(), steps.end());
@@ -77,12 +101,13 @@ void ColumnQuadratic::move_all(IndexView variables, View steps) {
 
 void ColumnQuadratic::settle() {
   const Curvature& curvature = hessian_.curvature();
-  for (Index t = 0; t < curvature.outputs() && !coupled_.empty(); ++t) {
+  for (Index t = 0; t < curvature.outputs() && has_coupled_; ++t) {
     simd::kernels().weighted_add(1, coupled_.data(), curvature.coupling(t).data(),
                                  residual_of(t).data(), curvature.rows());
   }
   curvature.center(residual_);
   fill(coupled_, 0);
+  has_coupled_ = false;
   fill(linked_, 0);
 }
 

@@ -38,6 +38,8 @@ class ColumnQuadratic final : public Quadratic {
   /// The entries of `linked_` that the variable's link stands for.
   Span linked_of(Index variable);
   void settle();
+  /// Their dense column, if the variables are one feature's in each of the coupled outputs.
+  const double* common_column(IndexView variables) const;
   /// Whether reading the columns together repays a pass over all the rows. If so, lists their
   /// slots.
   bool take_as_block(IndexView variables);
@@ -48,6 +50,7 @@ class ColumnQuadratic final : public Quadratic {
   std::vector<const ColumnProducts*> columns_;  // of each output
   Vector residual_;
   Vector coupled_;  // Σ step·c∘x over the moves
+  bool has_coupled_ = false;
   Vector linked_;   // Σ step·link
   Vector product_;
   Vector response_;

@@ -21,9 +21,10 @@ void Curvature::assign(View h) {
     inverse_totals_[t] = 1 / sum(own);
   }
   if (!is_coupled_) return;
-  Vector factors(rows_, 0.0);
-  for (Index t = 0; t < outputs(); ++t) add(1, of(t), factors);
-  for (double& factor : factors) factor = 1 / std::sqrt(factor);
+  roots_.assign(rows_, 0.0);
+  for (Index t = 0; t < outputs(); ++t) add(1, of(t), roots_);
+  Vector factors(rows_);
+  for (Index i = 0; i < rows_; ++i) factors[i] = 1 / (roots_[i] = std::sqrt(roots_[i]));
   coupling_.resize(h.size());
   for (Index t = 0; t < outputs(); ++t) {
     for (Index i = 0; i < rows_; ++i) coupling_[t * rows_ + i] = h[t * rows_ + i] * factors[i];

@@ -25,6 +25,8 @@ class Curvature {
   View of(Index output) const { return runs_.of(output, h_); }
   /// c for one output, when coupled.
   View coupling(Index output) const { return View(coupling_).subspan(output * rows_, rows_); }
+  /// √Σh over the outputs in each row, when coupled: h = c·root.
+  View roots() const { return roots_; }
   /// The common value of an output's h, or 0 if there is none.
   double uniform(Index output) const { return uniform_[output]; }
 
@@ -46,6 +48,7 @@ class Curvature {
   Vector inverse_totals_;
   Vector h_;
   Vector coupling_;
+  Vector roots_;
   Cholesky intercept_factor_;
 };
 

@@ -36,7 +36,11 @@ double MethodChooser::gram_cost(Index stored) const {
 }
 
 double MethodChooser::refresh_cost() const {
-  return uses_gram() ? gram_cost(0) + cholesky_cost(0.7 * set_.size()) : 0;
+  if (uses_gram()) return gram_cost(0) + cholesky_cost(0.7 * set_.size());
+  // Coupled outputs need each variable's links to all the intercepts, and blocks their Hessians.
+  const Problem& problem = set_.problem();
+  if (!problem.loss->is_shift_invariant()) return 0;
+  return set_.cost() * (problem.outputs() + 4) * (problem.penalty->ties_outputs() ? 2 : 1);
 }
 
 void MethodChooser::start_alpha(Index fits_left) {

@@ -16,6 +16,8 @@ constexpr double kRoundingFloor = 200 * kEpsilon;
 constexpr double kLeastRoughGap = 2e-7;
 // The fewest variables that a round may add. It may always double the support.
 constexpr Index kLeastGrowth = 64;
+// With many outputs, the correlations of one batch of alphas take at most about 80 MB.
+constexpr Index kBatchNumbers = 10'000'000;
 // Rounds that add no variable and shrink no gap, after which an alpha is given up.
 constexpr int kMaxIdleRounds = 4;
 // Solutions that predict the next one.
@@ -145,17 +147,21 @@ void PathSolver::accept_start_while_optimal() {
   }
 }
 
+Index PathSolver::least_growth() const { return kLeastGrowth * (1 + problem_.outputs() / 4); }
+
 /// Tops the batch up with the alphas that the forecast can see without doubling the support.
 void PathSolver::fill_batch() {
   const RestrictedSolver& solver = engine_->solver;
   const double support = count_nonzero(solver.values());
-  const Index reach = engine_->problem.design().storage().vectors_per_pass() / problem_.outputs();
+  const Index vectors = engine_->problem.design().storage().vectors_per_pass();
+  const Index room = kBatchNumbers / (problem_.variables() + problem_.loss->size());
+  const Index reach = problem_.outputs() == 1 ? vectors : std::min<Index>(room, 4);
   Index count = std::min(std::max<Index>(reach, 1) - ssize(batch_), ssize(trials_) - next_);
   const Index least = batch_.empty() ? 1 : 0;
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
     const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
-    if (entering <= (count > 4 ? 4 * kLeastGrowth : std::max<double>(kLeastGrowth, support))) break;
+    if (entering <= (count > 4 ? 4 * kLeastGrowth : std::max<double>(least_growth(), support))) break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }
@@ -172,7 +178,7 @@ bool PathSolver::update_working_set() {
   const Index support = count_nonzero(engine_->solver.values());
   const bool is_first_step =
       problem_.penalty->degree() == 2 && engine_->solver.penalty_value() == 0;
-  const Index limit = is_first_step ? problem_.variables() : std::max(kLeastGrowth, support);
+  const Index limit = is_first_step ? problem_.variables() : std::max(least_growth(), support);
   const Forecast::Plan plan =
       forecast_.plan(engine_->solver.set(), engine_->solver.values(), last.alpha, limit);
   compress_if_cheaper(ssize(plan.kept) + ssize(plan.added));

@@ -97,7 +97,13 @@ void Sweeps::choose_hot_variables() {
   const double total_gain = sum(gains_);
   Vector worth(gains_.size());
   for (const Index j : order) worth[j] = gains_[j] / costs_[j];
-  std::ranges::sort(order, std::greater(), [&](Index j) { return worth[j]; });
+  const auto by_worth = [&](Index j) { return worth[j]; };
+  if (std::ranges::min(costs_) == std::ranges::max(costs_)) {
+    const Index count = std::min<Index>(kHotCost * total_cost / costs_[0], ssize(order));
+    std::ranges::nth_element(order, order.begin() + count, std::greater(), by_worth);
+  } else {
+    std::ranges::sort(order, std::greater(), by_worth);
+  }
   hot_.assign(w_.size(), false);
   double cost = 0, gain = 0;
   for (const Index j : order) {

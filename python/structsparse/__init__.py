@@ -3,9 +3,12 @@
 from importlib import import_module
 from types import ModuleType
 
-from . import datasets, groups, penalties
+from . import datasets, groups, image, penalties
 from .completion.cross_validated import MatrixCompletionCV
 from .completion.estimator import MatrixCompletion
+from .dictionary.coding import sparse_encode
+from .dictionary.learning import DictionaryLearning
+from .dictionary.topics import TopicTree
 from .kernels import MultipleKernelClassifier, MultipleKernelRegressor
 from .linear.estimators import (
     KSupportClassifier,
@@ -50,7 +53,7 @@ __all__ = [
     "MultipleKernelClassifier",
     "MultipleKernelRegressor",
     "OverlappingGroup",
-    "Path",
+    "Path","sparse_encode","DictionaryLearning","TopicTree",
     "ReducedRankClassifier",
     "ReducedRankRegressor",
     "SparseClassifier",
@@ -63,6 +66,7 @@ __all__ = [
     "datasets",
     "fit_path",
     "groups",
+    "image",
     "penalties",
 ]
 

@@ -18,14 +18,14 @@ SILENT = Progress(lambda count: None, lambda count: None)
 
 
 @contextmanager
-def progress_bar(verbose: object, description: str) -> Iterator[Progress]:
+def progress_bar(verbose: object, description: str, unit: str = "fit") -> Iterator[Progress]:
     if not verbose:
         yield SILENT
         return
     from tqdm import tqdm
 
     lock = threading.Lock()
-    with tqdm(total=0, desc=description, unit="fit") as bar:
+    with tqdm(total=0, desc=description, unit=unit) as bar:
 
         def advance(count: int) -> None:
             with lock:

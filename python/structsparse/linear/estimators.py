@@ -11,7 +11,8 @@ from ..penalties import KSupport, Penalty
 from .base import FixedAlpha
 from .cross_validated import CrossValidated
 from .prediction import Classifier, Regressor
-from .problem import Problem, check_penalty
+from ..penalties.elastic_net import check_penalty
+from .problem import Problem
 
 
 @dataclass(eq=False, repr=False)

@@ -109,14 +109,6 @@ class Problem:
         )
 
 
-def check_penalty(penalty: object) -> Penalty:
-    if penalty is None:
-        return L1()
-    if not isinstance(penalty, Penalty):
-        raise TypeError(f"penalty must be an instance such as L1() or KSupport(5), not {penalty!r}")
-    return penalty
-
-
 def make_problem(
     X: MatrixLike,
     y: ArrayLike,

@@ -63,6 +63,10 @@ class Penalty(BaseEstimator, ABC):
     def _native(self, like: Floats) -> _core.Penalty:
         """Checks the parameters, and builds the core's penalty for vectors shaped like these."""
 
+    def _size(self) -> int | None:
+        """The length of vector that the parameters fix, if they plainly do."""
+        return None
+
     def _bind(self, layout: Layout) -> Binding:
         """The penalty on each output's row of coefficients."""
         native = self._native(np.empty(layout.n_features))

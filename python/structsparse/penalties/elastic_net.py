@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._checks import flag, numbers, positive, real
 from .._typing import Floats
+from .base import Penalty
 from .base import Binding, Layout, Norm, Penalty
 
 
@@ -105,3 +106,13 @@ class ElasticNet(_Separable):
 def elastic_net_norm(w: ArrayLike, k: float) -> float | Floats:
     """E(w) = max(‖w‖₂, ‖w‖₁/√k), which brackets the k-support norm N: E ≤ N < √2·E."""
     return _core.elastic_net_norm(numbers("w", w), positive("k", k))
+
+
+def check_penalty(penalty: object) -> Penalty:
+    if penalty is None:
+        return L1()
+    if not isinstance(penalty, Penalty):
+        raise TypeError(f"penalty must be an instance such as L1() or KSupport(5), not {penalty!r}")
+    return penalty
+
+

@@ -83,6 +83,11 @@ class _Grouped(CachedNorm):
             self._member_weights(membership),
         )
 
+    def _size(self) -> int:
+        if not hasattr(self.groups, "keys") and all(map(np.isscalar, self.groups)):
+            return len(self.groups)
+        return int(resolve(self.groups, Layout(2**31)).column.max()) + 1
+
     def _member_weights(self, membership: Membership) -> Floats:
         return np.empty(0)
 

@@ -15,7 +15,7 @@ from .elastic_net import feature_weights
 from .norm_option import NormOption, is_linf
 
 
-class _MatrixNorm(Norm):
+class MatrixNorm(Norm):
     """Its methods take one matrix. A vector is a matrix with one target."""
 
     @abstractmethod
@@ -45,7 +45,7 @@ class _MatrixNorm(Norm):
         return Binding(self._on(layout))
 
 
-class MultiTask(NormOption, _MatrixNorm):
+class MultiTask(NormOption, MatrixNorm):
     """Σ over the features of c·‖the feature's coefficients for all targets‖.
 
     A feature is used by all the targets, classes or tasks, or by none.
@@ -87,7 +87,7 @@ class MultiTask(NormOption, _MatrixNorm):
         return Binding(self._on(layout), groups=report)
 
 
-class TraceNorm(_MatrixNorm):
+class TraceNorm(MatrixNorm):
     """The sum of the singular values, which favours a low rank."""
 
     def _on(self, layout: Layout) -> _core.Penalty:
@@ -95,7 +95,7 @@ class TraceNorm(_MatrixNorm):
 
 
 @dataclass(eq=False, repr=False)
-class SpectralKSupport(_MatrixNorm):
+class SpectralKSupport(MatrixNorm):
     """`KSupport(k, squared)` of the singular values.
 
     The unit ball of its norm is the convex hull of the matrices of rank k and Frobenius norm 1.

@@ -93,6 +93,9 @@ class Tree(NormOption, CachedNorm):
         names = membership.names if membership.is_named else None
         return cls(parents, norm, node_weights, positive, nodes, names, across_targets)
 
+    def _size(self) -> int:
+        return np.size(self.parents if self.nodes is None else self.nodes)
+
     def _build(self, size: int, copies: int = 1) -> _core.Tree:
         parents = _indices("parents", self.parents)
         nodes = np.arange(len(parents)) if self.nodes is None else _indices("nodes", self.nodes)

@@ -5,9 +5,10 @@ try:
 except ImportError as error:
     raise ImportError("structsparse.plot needs Matplotlib: pip install matplotlib") from error
 
+from ._atoms import atoms, topics
 from ._cv import cv
 from ._groups import groups
 from ._path import path
 from ._unit_ball import unit_ball
 
-__all__ = ["cv", "groups", "path", "unit_ball"]
+__all__ = ["atoms", "topics", "cv", "groups", "path", "unit_ball"]

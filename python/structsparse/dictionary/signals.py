@@ -1,0 +1,76 @@
+"""A user's signals and mask, checked, and handed to the core a few at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_array, validate_data
+
+from .. import _core
+from .._matrix import is_sparse
+from .._typing import MatrixLike
+
+#: Signals that must be converted, or made dense, go to the core in blocks of this many numbers.
+BLOCK_NUMBERS = 2**22
+
+
+@dataclass(frozen=True)
+class Signals:
+    """An array or a CSR matrix, with one signal in each row. NaN is left for the core to find."""
+
+    X: MatrixLike
+    mask: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def check(cls, X: MatrixLike, mask: Any, estimator: Any = None, *, fitting: bool = False) -> "Signals":
+        if np.ma.is_masked(X):
+            raise ValueError("X has masked values: pass mask=~X.mask, which is True where observed, with X.data")
+        options = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
+        if estimator is not None:
+            X = validate_data(estimator, X, reset=fitting, **options)
+        elif not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == float):
+            X = check_array(X, input_name="X", **options)
+        if is_sparse(X) and not X.has_canonical_format:
+            X = X.astype(float, copy=True)
+            X.sum_duplicates()
+        return cls(X, None if mask is None else check_mask(mask, X.shape))
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+    def take(self, rows: Any) -> "Signals":
+        return Signals(self.X[rows], None if self.mask is None else self.mask[rows])
+
+    def dense(self) -> NDArray[np.float64]:
+        """With zeros where hidden."""
+        values = np.asarray(self.X.toarray() if is_sparse(self.X) else self.X, float)
+        return values if self.mask is None else np.where(self.mask, values, 0.0)
+
+    def blocks(self, multiple: int = 1) -> Iterator[tuple[slice, "Signals"]]:
+        """Runs of rows, whose count is a multiple of `multiple`."""
+        is_compressed = is_sparse(self.X) and self.mask is None
+        width = 1 + self.X.nnz // len(self) if is_compressed else self.X.shape[1]
+        size = max(BLOCK_NUMBERS // width // multiple, 1 + 256 // multiple) * multiple
+        for first in range(0, len(self), size):
+            rows = slice(first, first + size)
+            yield rows, self if size >= len(self) else self.take(rows)
+
+    def native(self) -> _core.Signals:
+        X = self.X
+        if is_sparse(X) and self.mask is None:
+            return _core.Signals(X.indptr, X.indices, X.data, X.shape[1])
+        return _core.Signals(np.require(X.toarray() if is_sparse(X) else X, float, "CA"), self.mask)
+
+
+def check_mask(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    flags = np.asarray(mask.toarray() if is_sparse(mask) else mask)
+    if flags.dtype != bool:
+        is_binary = flags.dtype.kind in "iufO" and ((flags == 0) | (flags == 1) | (flags == 255)).all()
+        if not is_binary:
+            raise ValueError("mask must be True (or 1) where observed, and False (or 0) elsewhere")
+        flags = flags != 0
+    if flags.shape not in (shape, shape[1:]):
+        raise ValueError(f"mask has shape {flags.shape}, but must have shape {shape}")
+    return np.broadcast_to(flags, shape)

@@ -1,0 +1,90 @@
+"""Filling missing pixels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from .. import _core
+from .._threads import serial_blas
+from .._typing import Floats
+from ..dictionary.coding import sparse_encode
+from ..dictionary.learning import DictionaryLearning
+from ..dictionary.signals import check_mask
+from ._patches import assemble_patches, extract_patches
+from ._picture import Picture, Window, check_image
+import os
+T=lambda n,d: type(d)(os.environ.get(n,d))
+
+
+def inpaint(image: ArrayLike, mask: ArrayLike, *, verbose: bool = False) -> NDArray[Any]:
+    """The image with its missing pixels filled, and the others exactly as they were.
+
+    Parameters
+    ----------
+    image : array of shape (height, width) or (height, width, channels)
+        Integers or floats, of any range. The missing pixels may hold anything.
+    mask : boolean array of shape (height, width), or that of the image
+        True where the image is observed.
+    verbose : bool, default=False
+        Show a progress bar.
+    """
+    original = check_image(image)
+    if np.shape(mask) not in (original.shape, original.shape[:2]):
+        raise ValueError(f"mask has shape {np.shape(mask)}, but image has {original.shape}")
+    picture = Picture.check(original, check_mask(mask, np.shape(mask)))
+    side, unit = picture.side(T("S1",8), T("S1",6)), picture.extent
+    with serial_blas:
+        if picture.channels:
+            patches, masks = picture.sample(side, T("NP",30_000), unit)
+            count = len(patches)
+            patches = (patches - _means(patches, masks)).reshape(count, -1)
+            model = DictionaryLearning(T("K",128), alpha=T("AL",0.03), max_iter=T("MI",1)).fit(patches, mask=masks.reshape(count, -1))
+
+        def restore(window: Window) -> Floats:
+            tile, is_observed = picture.tile(window, unit)
+            return _inpaint_tile(tile, is_observed, model.components_, side)
+
+        return picture.restore(restore, unit, verbose)
+
+
+def _means(patches: Floats, masks: NDArray[np.bool_]) -> Floats:
+    counts = masks.sum(axis=(1, 2), keepdims=True)
+    return np.asarray(patches.sum(axis=(1, 2), keepdims=True) / counts.clip(1))
+
+
+def _smooth_fill(values: Floats, weights: Floats) -> Floats:
+    """A weighted mean of the observed pixels nearby, from ever coarser grids where there are none."""
+    near = ndimage.gaussian_filter(weights, (0.7, 0.7, 0))
+    total = ndimage.gaussian_filter(values * weights, (0.7, 0.7, 0))
+    if max(values.shape[:2]) <= 2:
+        return np.asarray(total / np.maximum(near, 1e-300))
+    coarse = _smooth_fill((total / np.maximum(near, 1e-300))[::2, ::2], near[::2, ::2])
+    spread = ndimage.gaussian_filter(coarse.repeat(2, 0).repeat(2, 1)[: len(values), : values.shape[1]], (1, 1, 0))
+    return np.asarray((total + 0.01 * spread) / (near + 0.01))
+
+
+def _smoothness(side: int, channels: int) -> Floats:
+    """A covariance of patches that falls with distance, and ties the channels."""
+    points = np.indices((side, side)).reshape(2, -1).T
+    distances = np.linalg.norm(points[:, None] - points, axis=2) / T("LEN",3.0)
+    return np.kron(T("SM",0.3) * (1 + distances) * np.exp(-distances), 0.9 + 0.1 * np.eye(channels))
+
+
+def _inpaint_tile(tile: Floats, mask: NDArray[np.bool_], atoms: Floats, side: int) -> Floats:
+    channels = tile.shape[2]
+    estimate = np.where(mask, tile, _smooth_fill(tile, mask.astype(float)))
+    if T("DI",1):
+        stride = min(T("ST1",2), side)
+        patches, masks = (extract_patches(each, side, stride) for each in (estimate, mask))
+        means = patches.reshape(len(patches), -1, channels).mean(axis=1)
+        means = np.tile(means, side * side)
+        codes = sparse_encode(patches - means, atoms, alpha=T("A2",0.01), mask=masks, sparse_output=True)
+        coded = assemble_patches(codes @ atoms + means, tile.shape, side, stride)
+        estimate = np.where(mask, tile, T("MX",1.0)*coded+(1-T("MX",1.0))*estimate)
+    side=min(T("S2",side),*tile.shape[:2])
+    for _ in range(T("IT",3)):
+        sets = _core.Matches(estimate.mean(axis=2), channels, side, T("ST2",6), T("R2",15), T("N2",24))
+        estimate = np.where(mask, tile, sets.interpolate(estimate, mask, _smoothness(side, channels), T("VA",2e-5)))
+    return estimate
