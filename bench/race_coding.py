@@ -41,13 +41,36 @@ def codes(data):
     mask = np.random.default_rng(0).permuted(np.tile(np.arange(64) < 32, (len(X), 1)), axis=1)
     ours = partial(ss.sparse_encode, X, atoms, sparse_output=True)
     for name, options, peer, alpha in [
-        ("Lasso", {"alpha": ALPHA}, partial(spams.lasso, X.T, atoms.T, lambda1=ALPHA, **ONE), ALPHA),
-        ("Lasso, a third of that alpha", {"alpha": ALPHA / 3}, partial(spams.lasso, X.T, atoms.T, lambda1=ALPHA / 3, **ONE), ALPHA / 3),
-        ("Lasso, half hidden", {"alpha": ALPHA / 2, "mask": mask}, partial(spams.lassoMask, X.T, atoms.T, mask.T, lambda1=ALPHA, **ONE), ALPHA / 2),
-        ("Matching pursuit, 10 atoms", {"n_nonzero": 10}, partial(spams.omp, X.T, atoms.T, L=10, **ONE), None),
+        (
+            "Lasso",
+            {"alpha": ALPHA},
+            partial(spams.lasso, X.T, atoms.T, lambda1=ALPHA, **ONE),
+            ALPHA,
+        ),
+        (
+            "Lasso, a third of that alpha",
+            {"alpha": ALPHA / 3},
+            partial(spams.lasso, X.T, atoms.T, lambda1=ALPHA / 3, **ONE),
+            ALPHA / 3,
+        ),
+        (
+            "Lasso, half hidden",
+            {"alpha": ALPHA / 2, "mask": mask},
+            partial(spams.lassoMask, X.T, atoms.T, mask.T, lambda1=ALPHA, **ONE),
+            ALPHA / 2,
+        ),
+        (
+            "Matching pursuit, 10 atoms",
+            {"n_nonzero": 10},
+            partial(spams.omp, X.T, atoms.T, L=10, **ONE),
+            None,
+        ),
     ]:
         if alpha is not None:
-            found = [objectives(X, atoms, each, ss.L1(), alpha, options.get("mask", 1.0)) for each in (ours(**options), peer().T)]
+            found = [
+                objectives(X, atoms, each, ss.L1(), alpha, options.get("mask", 1.0))
+                for each in (ours(**options), peer().T)
+            ]
             assert (found[0] - found[1]).max() <= 1e-6 / 2 and np.median(found[1] - found[0]) < 1e-6
         compare(name, len(X), best_time(partial(ours, **options)), best_time(peer))
 
@@ -60,7 +83,9 @@ def tree_codes(data):
 
 
 def _race_tree_codes(penalty, tree, X, alpha):
-    atoms = ss.DictionaryLearning(None, penalty, alpha, max_iter=1).fit(patches(25_000, 0)).components_
+    atoms = (
+        ss.DictionaryLearning(None, penalty, alpha, max_iter=1).fit(patches(25_000, 0)).components_
+    )
     start = np.zeros((len(atoms), len(X)), order="F")
     options = {"loss": "square", "regul": f"tree-{penalty.norm}", "lambda1": alpha, "max_it": 10**5}
 
@@ -78,33 +103,56 @@ def _race_tree_codes(penalty, tree, X, alpha):
 
 
 def learning(data):
-    """SPAMS makes 8 passes, or 2 for the tree. We take the fewest signals that do as well, within 1e-3."""
+    """SPAMS makes 8 passes, or 2 for the tree. We take the fewest passes that do as well."""
     header("Dictionary of 25,000 patches", "Held-out objective", "Ours", "SPAMS", "Ratio")
     X, held_out = patches(25_000, 0), patches(10_000, 1)
     parents, tree = depth_first(ss.groups.balanced_tree([10, 2, 2, 2]))
     common = {"verbose": False, "batchsize": 512} | ONE
     for name, count, penalty, alpha, peer in [
         ("256 atoms", 256, ss.L1(), ALPHA, partial(spams.trainDL, iter=8 * 49, **common)),
-        ("ℓ∞ tree of 151", 151, ss.Tree(parents, "linf"), 0.05, partial(spams.structTrainDL, tree=tree, regul="tree-linf", tol=1e-3, iter=2 * 49, **common)),
+        (
+            "ℓ∞ tree of 151",
+            151,
+            ss.Tree(parents, "linf"),
+            0.05,
+            partial(
+                spams.structTrainDL, tree=tree, regul="tree-linf", tol=1e-3, iter=2 * 49, **common
+            ),
+        ),
     ]:
 
         def score(atoms, penalty=penalty, alpha=alpha):
-            return objectives(held_out, atoms, ss.sparse_encode(held_out, atoms, penalty, alpha), penalty, alpha).mean()
+            return objectives(
+                held_out, atoms, ss.sparse_encode(held_out, atoms, penalty, alpha), penalty, alpha
+            ).mean()
 
         theirs = partial(peer, X.T, K=count, lambda1=alpha)
-        goal = score(theirs().T)
+        start = time.perf_counter()
+        result = theirs()
+        first, goal = time.perf_counter() - start, score(result.T)
         for passes in range(1, 30):
             model = ss.DictionaryLearning(count, penalty, alpha, max_iter=passes)
-            if score(model.fit(X).components_) <= goal + 1e-3 / 2:
+            if score(model.fit(X).components_) <= goal:
                 break
-        times = best_time(partial(model.fit, X)), best_time(theirs)
-        row(name, f"{score(model.components_):.5f} against {goal:.5f}", *map(show, times), f"{times[1] / times[0]:.1f}×")
+        times = (
+            best_time(partial(model.fit, X)),
+            min(first, best_time(theirs, 0, 2)) if first < 20 else first,
+        )
+        row(
+            name,
+            f"{score(model.components_):.5f} against {goal:.5f}",
+            *map(show, times),
+            f"{times[1] / times[0]:.1f}×",
+        )
 
 
 def cores(data):
     header("Work", "One core", "Two cores", "Ratio")
     X, tree = patches(100_000, 0), ss.Tree(ss.groups.balanced_tree([10, 2, 2, 2]), "linf")
-    flat, nested = ss.DictionaryLearning(256, alpha=ALPHA, max_iter=2), ss.DictionaryLearning(None, tree, 0.05, max_iter=1)
+    flat, nested = (
+        ss.DictionaryLearning(256, alpha=ALPHA, max_iter=2),
+        ss.DictionaryLearning(None, tree, 0.05, max_iter=1),
+    )
     noisy = photograph("camera") + np.random.default_rng(0).normal(0, 25, (512, 512))
     for name, work in {
         "Flat dictionary": lambda: flat.fit(X),
@@ -140,7 +188,13 @@ def denoising(data):
 
     profile = bm3d.BM3DProfile()
     profile.num_threads = 1
-    _restoration("σ = 25", "BM3D", lambda clean, rng: (clean + rng.normal(0, 25, clean.shape), 25), ss.image.denoise, partial(bm3d.bm3d, profile=profile))
+    _restoration(
+        "σ = 25",
+        "BM3D",
+        lambda clean, rng: (clean + rng.normal(0, 25, clean.shape), 25),
+        ss.image.denoise,
+        partial(bm3d.bm3d, profile=profile),
+    )
 
 
 def inpainting(data):
@@ -148,7 +202,13 @@ def inpainting(data):
         mask = rng.random(clean.shape) > 0.7
         return clean * mask, mask
 
-    _restoration("70% missing", "Biharmonic", damage, ss.image.inpaint, lambda image, mask: skimage.restoration.inpaint_biharmonic(image, ~mask))
+    _restoration(
+        "70% missing",
+        "Biharmonic",
+        damage,
+        ss.image.inpaint,
+        lambda image, mask: skimage.restoration.inpaint_biharmonic(image, ~mask),
+    )
 
 
 def _restore_large(job):
@@ -172,4 +232,6 @@ def large_image(data):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(__doc__, [codes, tree_codes, learning, cores, denoising, inpainting, large_image])
+        run_sections(
+            __doc__, [codes, tree_codes, learning, cores, denoising, inpainting, large_image]
+        )

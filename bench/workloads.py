@@ -125,7 +125,18 @@ def synthetic_ratings(count, n_rows, n_columns, rank=30):
 
 
 #: Those that scikit-image ships in its wheel.
-PHOTOGRAPHS = ["camera", "astronaut", "brick", "chelsea", "coffee", "coins", "grass", "gravel", "moon", "rocket"]
+PHOTOGRAPHS = [
+    "camera",
+    "astronaut",
+    "brick",
+    "chelsea",
+    "coffee",
+    "coins",
+    "grass",
+    "gravel",
+    "moon",
+    "rocket",
+]
 
 
 def photograph(name):
@@ -141,7 +152,9 @@ def patches(count, seed):
     rng, parts = np.random.default_rng(seed), []
     for name in PHOTOGRAPHS:
         windows = np.lib.stride_tricks.sliding_window_view(photograph(name), (8, 8))
-        parts.append(windows[tuple(rng.integers(0, size, count // 8) for size in windows.shape[:2])])
+        parts.append(
+            windows[tuple(rng.integers(0, size, count // 8) for size in windows.shape[:2])]
+        )
     X = rng.permutation(np.concatenate(parts).reshape(-1, 64))
     X -= X.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(X, axis=1, keepdims=True)

@@ -163,8 +163,11 @@ def test_operators_of_known_values():
 def test_trace_norm_agrees_with_reweighted_least_squares():
     X, Y = make_targets(60, 10, count=6)
     model = ss.SparseRegressor(ss.TraceNorm(), 0.3, tol=1e-10).fit(X, Y)
-    expected = low_rank.trace_by_reweighting(X - X.mean(axis=0), Y - Y.mean(axis=0), 0.3, 1e-9)
-    assert_allclose(model.coef_, expected, atol=1e-5)
+    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    expected = low_rank.trace_by_reweighting(X, Y, 0.3, 1e-9)
+    found, least = (low_rank.trace_objective(X, Y, 0.3, W) for W in (model.coef_, expected))
+    assert least - 1e-6 < found < least + 1e-9
+    assert_allclose(model.coef_, expected, atol=1e-3)
     assert 0 < np.linalg.matrix_rank(model.coef_, 1e-10) < 6
 
 
@@ -259,7 +262,7 @@ def test_bad_input_is_named():
 def test_reduced_rank_is_the_projected_ridge_fit(n, d, alpha):
     X, Y = make_targets(n, d, count=5)
     expected = low_rank.reduced_rank(X - X.mean(axis=0), Y - Y.mean(axis=0), 2, alpha)
-    for form in [np.array] + [sparse.csr_array] * (alpha > 0 or n > d):
+    for form in [np.array, sparse.csr_array] + [aslinearoperator] * (alpha > 0 or n > d):
         model = ss.ReducedRankRegressor(2, alpha, tol=1e-11).fit(form(X), Y)
         assert_allclose(model.coef_, expected, atol=1e-4)
         assert_allclose(model.predict(X).mean(axis=0), Y.mean(axis=0), atol=1e-6)

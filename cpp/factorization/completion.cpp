@@ -8,12 +8,18 @@ namespace structsparse {
 namespace {
 
 using blas::Form;
-#define T(n, d) (getenv(n) ? atof(getenv(n)) : d)  // DBG
 
 constexpr double kRoundingFloor = 1e-12;
 // Rounds without a smaller gap or objective, after which an alpha is given up.
 constexpr int kMostIdleRounds = 5;
+// Products that improve the probe in each round, and before it bounds a norm unaided. With 3 in a
+// round, MovieLens takes four times as long.
+constexpr int kProbeDegree = 8;
 constexpr int kFinalDegree = 30;
+// Within a factor of two of these, MovieLens and Jester take the same time.
+constexpr int kProximalSteps = 3;
+constexpr int kMostFactorSteps = 25;
+constexpr double kGainShare = 1e-2;
 
 /// A matrix by its singular vectors on both sides, with the values that survive first.
 struct Core {
@@ -93,7 +99,7 @@ double Completion::spectral_norm(bool shuffled) const {
 }
 
 Index Completion::probe_size() const {
-  const Index wanted = is_growing_ ? right_.rank() : right_.rank() / T("PS", 4);
+  const Index wanted = is_growing_ ? right_.rank() : right_.rank() / 4;
   return std::max<Index>((wanted + simd::kMaxLanes / 2) / simd::kMaxLanes, is_growing_ ? 2 : 1) *
          simd::kMaxLanes;
 }
@@ -101,7 +107,7 @@ Index Completion::probe_size() const {
 void Completion::step_in_subspace(double alpha) {
   const Index old_rank = right_.rank();
   const Matrix right_coordinates = right_.orthonormalize();
-  probe_.refine(residual_, right_, probe_size(), T("DG", 5));
+  probe_.refine(residual_, right_, probe_size(), kProbeDegree);
   const Factors right_basis = right_.stacked(probe_.vectors());
   Factors left_basis = left_.stacked(ratings_.multiply(residual_, probe_.vectors()));
   const Matrix left_coordinates = left_basis.orthonormalize();
@@ -116,7 +122,7 @@ void Completion::step_in_subspace(double alpha) {
   // undone.
   Vector change(residual_.size());
   Matrix descent;
-  for (int steps = 0, failures = 0; steps < T("CS", 3) && failures < 8;) {
+  for (int steps = 0, failures = 0; steps < kProximalSteps && failures < 8;) {
     if (descent.rows() == 0)
       descent = ratings_.multiply_transposed(residual_, left_basis).products_with(right_basis);
     Core next = shrink(combined(1 / curvature_, descent.clone(), core.matrix), alpha / curvature_,
@@ -200,9 +206,6 @@ Completion::Summary Completion::solve(double alpha) {
     summary.gap =
         is_growing_ && !is_last ? kInfinity : certify(alpha, is_last ? kInfinity : allowed_gap);
     summary.has_converged = summary.gap <= allowed_gap || is_capped;
-    if (getenv("V"))
-      fprintf(stderr, " r%ld gap %.1e fall %.1e c %.2g\n", right_.rank(),
-              summary.gap / null_objective, fall / null_objective, curvature_);  // DBG
     if (summary.has_converged || is_last) break;
     idle_rounds = summary.gap < 0.9 * least_gap || fall > kRoundingFloor * null_objective
                       ? 0
@@ -210,7 +213,7 @@ Completion::Summary Completion::solve(double alpha) {
     least_gap = std::min(least_gap, summary.gap);
 
     balance();
-    const DescentLimits limits{is_growing_ ? int(T("GS", 3)) : int(T("MS", 25)), T("SH", 1e-2), 0};
+    const DescentLimits limits{is_growing_ ? 2 : kMostFactorSteps, kGainShare};
     fall = right_.rank() > 0 ? descend_on_factors(ratings_, alpha, limits, left_, right_, residual_)
                              : 0;
     // Against drift.

@@ -133,8 +133,7 @@ double descend_on_factors(const Ratings& ratings, double alpha, DescentLimits li
     move(length);
     fall += gain;
     best_gain = std::max(best_gain, gain);
-    if (getenv("V")) fprintf(stderr, ".");  // DBG
-    if (gain <= std::max(limits.gain_share * best_gain, limits.least_gain)) break;
+    if (gain <= limits.gain_share * best_gain) break;
     beta = std::max((products[0] - products[1]) / energy, 0.0);
   }
   return fall;

@@ -6,10 +6,8 @@ namespace structsparse {
 
 struct DescentLimits {
   int most_steps;
-  /// It stops when a step gains less than the larger of this share of the best step, and
-  /// `least_gain`.
+  /// It stops when a step gains less than this share of the best step.
   double gain_share;
-  double least_gain;
 };
 
 /// Lowers ½‖residual‖² + (alpha/2)(‖left‖² + ‖right‖²), where residual = values − leftᵀ·right at

@@ -7,7 +7,10 @@ namespace structsparse {
 namespace {
 
 using blas::Form;
-#define T(n,d) (getenv(n)?atof(getenv(n)):d) //DBG
+
+// The mean of the noisy patches is trusted this much beside the pilot's. Flat images want less, and
+// detailed ones more.
+constexpr double kNoisyMeanShare = 0.25;
 
 void read_set(const PatchGrid& grid, View image, IndexView patches, Block out) {
   for (Index i = 0; i < ssize(patches); ++i) grid.read(image, patches[i], out.column(i));
@@ -15,7 +18,8 @@ void read_set(const PatchGrid& grid, View image, IndexView patches, Block out) {
 
 Vector mean_patch(ConstBlock patches) {
   Vector mean(patches.rows, 0.0);
-  combine_columns(patches, index_range(0, patches.columns), Vector(patches.columns, 1.0 / patches.columns), mean);
+  combine_columns(patches, index_range(0, patches.columns),
+                  Vector(patches.columns, 1.0 / patches.columns), mean);
   return mean;
 }
 
@@ -34,8 +38,14 @@ void flatten(Index channels, Span patch) {
 
 class SetFilter {
  public:
-  SetFilter(const PatchGrid& grid, View image, View pilot, double variance, View mask, ConstBlock smoothness)
-      : grid_(grid), image_(image), pilot_(pilot), mask_(mask), smoothness_(smoothness), variance_(variance) {}
+  SetFilter(const PatchGrid& grid, View image, View pilot, double variance, View mask,
+            ConstBlock smoothness)
+      : grid_(grid),
+        image_(image),
+        pilot_(pilot),
+        mask_(mask),
+        smoothness_(smoothness),
+        variance_(variance) {}
 
   double operator()(IndexView patches, Block out) {
     const Index size = grid_.patch_size();
@@ -49,17 +59,16 @@ class SetFilter {
     const double spread = dot(atoms_, atoms_) / ssize(atoms_);
     mask_.empty() ? shrink(atoms, out) : interpolate(atoms, spread, patches, out);
     add_to_each(1, mean, out);
-    return mask_.empty() ? 1 : 1 / std::pow(spread + variance_, WP);
+    return mask_.empty() ? 1 : 1 / std::sqrt(spread + variance_);
   }
 
  private:
   /// out = A(AᵀA + ridge)⁻¹Aᵀ·out
   void shrink(Block atoms, Block out) {
     const Index count = atoms.columns;
-    // The mean of the noisy patches is trusted this much over the pilot's.
     Vector drift = mean_patch(out);
     add_to_each(-1, drift, out);
-    scale(DR, drift);
+    scale(kNoisyMeanShare, drift);
     gram_.resize(count * count);
     codes_.resize(count * count);
     const Block gram = as_block(gram_, count), codes = as_block(codes_, count);
@@ -77,7 +86,8 @@ class SetFilter {
     gram_.resize(size * size);
     const Block covariance = as_block(gram_, size);
     copy(smoothness_, covariance);
-    blas::multiply(1.0 / atoms.columns, atoms, Form::plain, atoms, Form::transposed, spread + variance_, covariance);
+    blas::multiply(1.0 / atoms.columns, atoms, Form::plain, atoms, Form::transposed,
+                   spread + variance_, covariance);
     Vector is_observed(size);
     for (Index i = 0; i < ssize(patches); ++i) {
       grid_.read(mask_, patches[i], is_observed);
@@ -89,7 +99,8 @@ class SetFilter {
       if (count == size) continue;
       codes_.resize(count * count);
       for (Index b = 0; b < count; ++b) {
-        for (Index a = b; a < count; ++a) codes_[b * count + a] = covariance(observed_[a], observed_[b]);
+        for (Index a = b; a < count; ++a)
+          codes_[b * count + a] = covariance(observed_[a], observed_[b]);
         codes_[b * count + b] = codes_[b * count + b] * (1 + 1e-9) + variance_;
       }
       Vector weights = take(out.column(i), observed_);
@@ -101,7 +112,6 @@ class SetFilter {
     }
   }
 
-  double DR=T("DR",0.5), WP=T("WP",0.5); //DBG
   PatchGrid grid_;
   View image_, pilot_, mask_;
   ConstBlock smoothness_;
@@ -112,11 +122,12 @@ class SetFilter {
 
 }  // namespace
 
-Vector code_sets(const PatchGrid& grid, View image, const PatchSets& sets, ConstBlock dictionary, double mean_squared_error) {
+Vector code_sets(const PatchGrid& grid, View image, const PatchSets& sets, ConstBlock dictionary,
+                 double mean_squared_error) {
   const Matrix transposed = by_feature(dictionary), gram = gram_of(dictionary);
-  const double WP=T("WC",1); //DBG
   return blend_estimates(grid, sets, [&]() -> SetEstimator {
-    return [&, pursuit = std::make_shared<JointPursuit>(transposed.all(), gram.all())](IndexView patches, Block out) {
+    return [&, pursuit = std::make_shared<JointPursuit>(transposed.all(), gram.all())](
+               IndexView patches, Block out) {
       read_set(grid, image, patches, out);
       Matrix means(out.rows, out.columns);
       copy(out, means.all());
@@ -127,16 +138,20 @@ Vector code_sets(const PatchGrid& grid, View image, const PatchSets& sets, Const
       pursuit->solve({out.columns, out.rows, out.data}, {out.rows, mean_squared_error});
       const IndexView support = pursuit->support();
       Matrix atoms(out.rows, ssize(support));
-      for (Index a = 0; a < ssize(support); ++a) copy(dictionary.column(support[a]), atoms.column(a));
+      for (Index a = 0; a < ssize(support); ++a)
+        copy(dictionary.column(support[a]), atoms.column(a));
       copy(means.all(), out);
       blas::multiply(1, atoms.all(), Form::plain, pursuit->weights(), Form::transposed, 1, out);
-      return 1 / std::pow(1.0 + ssize(support), WP);
+      return 1.0;
     };
   });
 }
 
-Vector filter_sets(const PatchGrid& grid, View image, View pilot, const PatchSets& sets, double variance, View mask, ConstBlock smoothness) {
-  return blend_estimates(grid, sets, [&]() -> SetEstimator { return SetFilter(grid, image, pilot, variance, mask, smoothness); });
+Vector filter_sets(const PatchGrid& grid, View image, View pilot, const PatchSets& sets,
+                   double variance, View mask, ConstBlock smoothness) {
+  return blend_estimates(grid, sets, [&]() -> SetEstimator {
+    return SetFilter(grid, image, pilot, variance, mask, smoothness);
+  });
 }
 
 }  // namespace structsparse

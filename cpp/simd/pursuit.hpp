@@ -39,10 +39,11 @@ struct PursuitSignal {
 struct PursuitRoom {
   /// These hold `stride` numbers: a multiple of 8 above the capacity.
   std::ptrdiff_t* support;
-  double *weights, *signs, *products, *direction;
+  double *weights, *signs, *products, *half, *direction;
   std::ptrdiff_t stride;
-  /// stride × stride
-  double* inverse;
+  /// stride × stride: an M with MᵀM the inverse of the support's Gram matrix. That inverse itself
+  /// would lose twice the digits.
+  double* factor;
   /// Of `padded_atoms`.
   float *scores, *bars, *start, *boosts;
   /// Without a Gram matrix: padded_features, and stride times as many.

@@ -13,7 +13,7 @@ namespace {
 
 // Errors of a correlation, as shares of the sizes that are summed in it.
 constexpr double kScanError = 2e-6;
-constexpr double kExactError = 1e-14;
+constexpr double kExactError = 2e-15;
 // An atom with less of its squared length outside the support's span depends on the support.
 constexpr double kLeastPivot = 1e-12;
 constexpr float kBarred = __builtin_inff();
@@ -44,13 +44,18 @@ inline float largest_lane(Singles pack) {
 class ActiveSet {
  public:
   ActiveSet(const PursuitRule& rule, const PursuitSignal& signal, const PursuitRoom& room)
-      : rule_(rule), signal_(signal), room_(room), norm_(__builtin_sqrt(signal.squared_norm)), error_(signal.squared_norm) {}
+      : rule_(rule),
+        signal_(signal),
+        room_(room),
+        norm_(__builtin_sqrt(signal.squared_norm)),
+        error_(signal.squared_norm) {}
 
   PursuitResult solve() {
     if (norm_ == 0) return {0, 0, true};
     prepare();
     for (Index step = 0, polishes = 0; step < 20 * rule_.capacity + 100; ++step) {
-      const bool is_done = rule_.is_greedy && (count_ == rule_.capacity || error_ <= signal_.allowed_squared_error);
+      const bool is_done =
+          rule_.is_greedy && (count_ == rule_.capacity || error_ <= signal_.allowed_squared_error);
       const Entrant entrant = is_done ? Entrant{} : choose();
       if (entrant.atom >= 0) {
         if (!enter(entrant)) break;
@@ -71,17 +76,19 @@ class ActiveSet {
   };
   enum class Polish { optimal, moved, failed };
 
-  Index padded_count() const { return (count_ + kLanes - 1) / kLanes * kLanes; }
   const double* atom(Index j) const { return rule_.dictionary + j * rule_.padded_features; }
   double* chosen_atom(Index a) const { return room_.chosen_atoms + a * rule_.padded_features; }
-  double* inverse(Index a) const { return room_.inverse + a * room_.stride; }
-  float bar(Index j) const { return static_cast<float>(rule_.thresholds[j] * (1 + rule_.slack) / norm_); }
+  double* factor(Index a) const { return room_.factor + a * room_.stride; }
+  float bar(Index j) const {
+    return static_cast<float>(rule_.thresholds[j] * (1 + rule_.slack) / norm_);
+  }
 
   void prepare() {
     narrow((1 + rule_.slack) / norm_, rule_.thresholds, rule_.padded_atoms, room_.bars);
     if (signal_.boosts) {
       narrow(1, signal_.boosts, rule_.padded_atoms, room_.boosts);
-      for (Index j = 0; j < rule_.atoms; ++j) boost_ = signal_.boosts[j] > boost_ ? signal_.boosts[j] : boost_;
+      for (Index j = 0; j < rule_.atoms; ++j)
+        boost_ = signal_.boosts[j] > boost_ ? signal_.boosts[j] : boost_;
     }
     if (rule_.gram) return narrow(1 / norm_, signal_.values, rule_.padded_atoms, room_.start);
     for (Index i = 0; i < rule_.features; ++i) {
@@ -105,7 +112,8 @@ class ActiveSet {
   double correlation(Index j) const {
     if (!rule_.gram) return dot(atom(j), room_.residual, rule_.padded_features);
     double total = signal_.values[j];
-    for (Index a = 0; a < count_; ++a) total -= rule_.gram[j * rule_.atoms + room_.support[a]] * room_.weights[a];
+    for (Index a = 0; a < count_; ++a)
+      total -= rule_.gram[j * rule_.atoms + room_.support[a]] * room_.weights[a];
     return total;
   }
 
@@ -114,7 +122,8 @@ class ActiveSet {
     Singles totals[kPacks] = {};
     for (int p = 0; p < kPacks && rule_.gram; ++p) totals[p] = singles(room_.start)[first + p];
     for (Index l = 0; l < lines; ++l) {
-      for (int p = 0; p < kPacks; ++p) totals[p] += room_.factors[l] * singles(room_.lines[l])[first + p];
+      for (int p = 0; p < kPacks; ++p)
+        totals[p] += room_.factors[l] * singles(room_.lines[l])[first + p];
     }
 #pragma GCC unroll 8
     for (int p = 0; p < kPacks; ++p) {
@@ -164,11 +173,15 @@ class ActiveSet {
     Entrant best;
     double best_score = 0;
     for (Index first = 0; first < rule_.padded_atoms; first += kSingleLanes) {
-      for (unsigned lanes = lanes_at_least(*singles(room_.scores + first), floor); lanes; lanes &= lanes - 1) {
+      for (unsigned lanes = lanes_at_least(*singles(room_.scores + first), floor); lanes;
+           lanes &= lanes - 1) {
         const Index j = first + __builtin_ctz(lanes);
-        const double found = correlation(j), pull = rule_.is_nonnegative ? found : __builtin_fabs(found);
-        const double excess = pull - rule_.thresholds[j], score = excess * (signal_.boosts ? signal_.boosts[j] : 1);
-        if (excess <= rule_.slack * rule_.thresholds[j] + kExactError * size || score <= best_score) continue;
+        const double found = correlation(j),
+                     pull = rule_.is_nonnegative ? found : __builtin_fabs(found);
+        const double excess = pull - rule_.thresholds[j],
+                     score = excess * (signal_.boosts ? signal_.boosts[j] : 1);
+        if (excess <= rule_.slack * rule_.thresholds[j] + kExactError * size || score <= best_score)
+          continue;
         best = {j, found < 0 ? -1.0 : 1.0, excess};
         best_score = score;
       }
@@ -176,66 +189,74 @@ class ActiveSet {
     return best;
   }
 
-  /// direction = inverse·products. Returns their product.
+  double dot_factor(Index a, const double* x) const {
+    Pack total{};
+    for (Index i = 0; i < count_; i += kLanes) total += load(factor(a) + i) * load(x + i);
+    return sum(total);
+  }
+
+  /// direction = G⁻¹·products, for the support's Gram matrix G. Returns their product.
   double solve_for_products() {
     Pack total{};
     for (Index i = 0; i < count_; i += kLanes) {
       Pack even{}, odd{};
       Index a = 0;
       for (; a + 2 <= count_; a += 2) {
-        even += room_.products[a] * load(inverse(a) + i);
-        odd += room_.products[a + 1] * load(inverse(a + 1) + i);
+        even += room_.products[a] * load(factor(a) + i);
+        odd += room_.products[a + 1] * load(factor(a + 1) + i);
       }
-      if (a < count_) even += room_.products[a] * load(inverse(a) + i);
-      store(room_.direction + i, even + odd);
-      total += (even + odd) * load_first(room_.products + i, count_ - i);
+      if (a < count_) even += room_.products[a] * load(factor(a) + i);
+      store(room_.half + i, even + odd);
+      total += (even + odd) * (even + odd);
     }
+    for (Index a = 0; a < count_; ++a) room_.direction[a] = dot_factor(a, room_.half);
     return sum(total);
   }
 
-  /// inverse += factor·direction·directionᵀ
-  void update_inverse(double factor) {
-    for (Index i = 0; i < count_; i += kLanes) {
-      const Pack pack = factor * load(room_.direction + i);
-      for (Index a = 0; a < count_; ++a) store(inverse(a) + i, load(inverse(a) + i) + room_.direction[a] * pack);
-    }
-  }
-
+  /// A reflection gathers the atom's column of the factor in the last row, and both are dropped.
   void remove(Index gone) {
-    for (Index i = 0; i < padded_count(); ++i) room_.direction[i] = inverse(gone)[i];
-    update_inverse(-1 / room_.direction[gone]);
-    room_.bars[room_.support[gone]] = bar(room_.support[gone]);
     const Index last = count_ - 1;
-    for (Index a = 0; a < count_; ++a) inverse(gone)[a] = inverse(last)[a];
-    for (Index a = 0; a < last; ++a) {
-      inverse(a)[gone] = inverse(a)[last];
-      inverse(a)[last] = 0;
+    double* normal = factor(gone);
+    const double length =
+        __builtin_copysign(__builtin_sqrt(dot_factor(gone, normal)), normal[last]);
+    normal[last] += length;
+    const double inverse = 1 / (length * normal[last]);
+    for (Index a = 0; a < count_; ++a) {
+      if (a == gone) continue;
+      const double along = inverse * dot_factor(a, normal);
+      for (Index i = 0; i < count_; i += kLanes)
+        store(factor(a) + i, load(factor(a) + i) - along * load(normal + i));
+      factor(a)[last] = 0;
     }
+    for (Index i = 0; i < count_; i += kLanes) store(normal + i, load(factor(last) + i));
+    room_.bars[room_.support[gone]] = bar(room_.support[gone]);
     room_.support[gone] = room_.support[last];
     room_.weights[gone] = room_.weights[last];
     room_.signs[gone] = room_.signs[last];
     room_.products[gone] = room_.products[last];
-    for (Index i = 0; !rule_.gram && i < rule_.padded_features; ++i) chosen_atom(gone)[i] = chosen_atom(last)[i];
+    for (Index i = 0; !rule_.gram && i < rule_.padded_features; ++i)
+      chosen_atom(gone)[i] = chosen_atom(last)[i];
     count_ = last;
   }
 
   void append(Entrant entrant, double weight, double pivot) {
     const Index j = entrant.atom, place = count_;
-    if (place % kLanes == 0) {
-      store(room_.direction + place, Pack{});
-      for (Index a = 0; a < place; ++a) store(inverse(a) + place, Pack{});
+    const double inverse = 1 / __builtin_sqrt(pivot);
+    for (Index a = 0; a < place; ++a) {
+      if (place % kLanes == 0) store(factor(a) + place, Pack{});
+      factor(a)[place] = -inverse * room_.direction[a];
     }
     ++count_;
-    for (Index i = 0; i < count_; i += kLanes) store(inverse(place) + i, Pack{});
-    room_.direction[place] = -1;
-    update_inverse(1 / pivot);
+    for (Index i = 0; i < count_; i += kLanes) store(factor(place) + i, Pack{});
+    factor(place)[place] = inverse;
     room_.support[place] = j;
     room_.weights[place] = weight;
     const bool has_kink = !rule_.is_greedy && (rule_.is_nonnegative || rule_.thresholds[j] > 0);
     room_.signs[place] = has_kink ? entrant.sign : 0;
     room_.bars[j] = kBarred;
     for (Index i = 0; !rule_.gram && i < rule_.padded_features; i += kLanes) {
-      store(chosen_atom(place) + i, signal_.mask ? load(atom(j) + i) * load(signal_.mask + i) : load(atom(j) + i));
+      store(chosen_atom(place) + i,
+            signal_.mask ? load(atom(j) + i) * load(signal_.mask + i) : load(atom(j) + i));
     }
   }
 
@@ -243,16 +264,20 @@ class ActiveSet {
   bool enter(Entrant entrant) {
     const Index j = entrant.atom;
     for (Index a = 0; a < count_; ++a) {
-      room_.products[a] = rule_.gram ? rule_.gram[j * rule_.atoms + room_.support[a]] : dot(atom(j), chosen_atom(a), rule_.padded_features);
+      room_.products[a] = rule_.gram ? rule_.gram[j * rule_.atoms + room_.support[a]]
+                                     : dot(atom(j), chosen_atom(a), rule_.padded_features);
     }
-    const double own = rule_.ridges[j] + (signal_.mask ? weighted_dot(atom(j), signal_.mask, atom(j), rule_.padded_features) : 1);
+    const double own =
+        rule_.ridges[j] +
+        (signal_.mask ? weighted_dot(atom(j), signal_.mask, atom(j), rule_.padded_features) : 1);
     for (double size = 0;;) {
       const double pivot = own - solve_for_products();
       const bool is_dependent = pivot <= kLeastPivot * own;
       double length = is_dependent ? 1e300 : entrant.excess / pivot;
       Index gone = -1;
       for (Index a = 0; a < count_ && !rule_.is_greedy; ++a) {
-        const double rate = entrant.sign * room_.signs[a] * room_.direction[a], room = __builtin_fabs(room_.weights[a]);
+        const double rate = entrant.sign * room_.signs[a] * room_.direction[a],
+                     room = __builtin_fabs(room_.weights[a]);
         if (rate * length <= room || (is_dependent && rate < 1e-7)) continue;
         length = room / rate;
         gone = a;
@@ -260,9 +285,12 @@ class ActiveSet {
       if (gone < 0 && (is_dependent || count_ == rule_.capacity)) {
         // Nothing is lost if what the atom offers is the error of the support's own solution.
         room_.bars[j] = kBarred;
-        return size == 0 && (rule_.is_greedy || entrant.excess <= 1e-9 * norm_);
+        return size == 0 &&
+               (rule_.is_greedy || entrant.excess <= 2 * rule_.slack * rule_.thresholds[j] +
+                                                         1e3 * kExactError * norm_);
       }
-      for (Index a = 0; a < count_; ++a) room_.weights[a] -= entrant.sign * length * room_.direction[a];
+      for (Index a = 0; a < count_; ++a)
+        room_.weights[a] -= entrant.sign * length * room_.direction[a];
       size += length;
       if (gone < 0) {
         error_ -= length * entrant.excess;
@@ -275,7 +303,8 @@ class ActiveSet {
     }
   }
 
-  /// Checks the support's own conditions, mends what rounding has done to them, and finds the error.
+  /// Checks the support's own conditions, mends what rounding has done to them, and finds the
+  /// error.
   Polish polish() {
     if (!rule_.gram) update_residual();
     const double size = gross();
@@ -285,8 +314,10 @@ class ActiveSet {
       const Index j = room_.support[a];
       const double found = correlation(j);
       if (rule_.gram) error -= room_.weights[a] * (signal_.values[j] + found);
-      room_.products[a] = found - rule_.ridges[j] * room_.weights[a] - room_.signs[a] * rule_.thresholds[j];
-      is_optimal &= __builtin_fabs(room_.products[a]) <= rule_.slack * rule_.thresholds[j] + 100 * kExactError * size;
+      room_.products[a] =
+          found - rule_.ridges[j] * room_.weights[a] - room_.signs[a] * rule_.thresholds[j];
+      is_optimal &= __builtin_fabs(room_.products[a]) <=
+                    rule_.slack * rule_.thresholds[j] + kExactError * size;
     }
     error_ = rule_.gram ? error : dot(room_.residual, room_.residual, rule_.padded_features);
     if (is_optimal) return Polish::optimal;
@@ -308,7 +339,8 @@ class ActiveSet {
   Index observed_ = 0;
 };
 
-PursuitResult pursue(const PursuitRule& rule, const PursuitSignal& signal, const PursuitRoom& room) {
+PursuitResult pursue(const PursuitRule& rule, const PursuitSignal& signal,
+                     const PursuitRoom& room) {
   return ActiveSet(rule, signal, room).solve();
 }
 

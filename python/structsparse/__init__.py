@@ -39,6 +39,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "L1",
+    "DictionaryLearning",
     "ElasticNet",
     "Group",
     "KSupport",
@@ -53,7 +54,7 @@ __all__ = [
     "MultipleKernelClassifier",
     "MultipleKernelRegressor",
     "OverlappingGroup",
-    "Path","sparse_encode","DictionaryLearning","TopicTree",
+    "Path",
     "ReducedRankClassifier",
     "ReducedRankRegressor",
     "SparseClassifier",
@@ -61,6 +62,7 @@ __all__ = [
     "SparseRegressor",
     "SparseRegressorCV",
     "SpectralKSupport",
+    "TopicTree",
     "TraceNorm",
     "Tree",
     "datasets",
@@ -68,6 +70,7 @@ __all__ = [
     "groups",
     "image",
     "penalties",
+    "sparse_encode",
 ]
 
 

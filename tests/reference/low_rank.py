@@ -20,7 +20,7 @@ def trace_by_reweighting(X, Y, alpha, tol):
         squares, vectors = np.linalg.eigh(W @ W.T)
         sizes = np.sqrt(squares.clip(0) + smoothing)[:, None]
         W, last = vectors @ (vectors.T @ pulls / (curvatures + alpha / sizes)), W
-        smoothing = max(smoothing / 1.2, tol**2 * scale)
+        smoothing = max(smoothing / 1.02, tol**2 * scale)
         if np.sum((W - last) ** 2) <= tol**2 * scale:
             break
     return W @ basis.T

@@ -14,7 +14,7 @@ from .._checks import finite_numbers, flag, integer, real
 from .._labels import check_labels, number_labels
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
-from ..penalties import ElasticNet, Penalty
+from ..penalties import L1, ElasticNet, Penalty
 from ..penalties.base import Binding, Layout
 from ..penalties.elastic_net import check_penalty
 from ..penalties.matrix import MatrixNorm
@@ -36,9 +36,13 @@ class Coder:
     set_size: int = 1
 
     @classmethod
-    def by_penalty(cls, penalty: Penalty, alpha: float, tol: float, n_atoms: int, set_size: int = 1) -> "Coder":
+    def by_penalty(
+        cls, penalty: Penalty, alpha: float, tol: float, n_atoms: int, set_size: int = 1
+    ) -> "Coder":
         binding = penalty._bind(Layout(n_atoms, set_size))
-        return cls(_core.CodingMethod(binding.native, alpha, tol, set_size), binding, alpha, set_size)
+        return cls(
+            _core.CodingMethod(binding.native, alpha, tol, set_size), binding, alpha, set_size
+        )
 
     @classmethod
     def by_pursuit(cls, n_nonzero: object, max_error: object, set_size: int = 1) -> "Coder":
@@ -51,10 +55,14 @@ class Coder:
         """The core then codes on a copy of an atom for each of its groups."""
         return self.binding is not None and self.binding.features.size > 0
 
-    def codes(self, signals: _core.Signals, atoms: Floats, out: Floats | None = None) -> _core.Codes:
+    def codes(
+        self, signals: _core.Signals, atoms: Floats, out: Floats | None = None
+    ) -> _core.Codes:
         if self.binding is None or not self.is_latent:
             return self.method.encode(signals, atoms, out)
-        return self.method.encode(signals, atoms[self.binding.features]).merged(self.binding.features)
+        return self.method.encode(signals, atoms[self.binding.features]).merged(
+            self.binding.features
+        )
 
     def encode(self, signals: Signals, atoms: Floats, as_sparse: bool) -> Any:
         dense = None if as_sparse or self.is_latent else np.zeros((len(signals), len(atoms)))
@@ -76,7 +84,10 @@ class Coder:
 def _to_sparse(codes: _core.Codes, n_atoms: int) -> sparse.csr_array:
     starts = codes.starts
     index_type = np.int32 if starts[-1] < 2**31 else np.int64
-    return sparse.csr_array((codes.values, codes.atoms.astype(index_type), starts.astype(index_type)), (len(starts) - 1, n_atoms))
+    return sparse.csr_array(
+        (codes.values, codes.atoms.astype(index_type), starts.astype(index_type)),
+        (len(starts) - 1, n_atoms),
+    )
 
 
 def default_alpha(penalty: Penalty, signals: Signals, atoms: Floats, set_size: int = 1) -> float:
@@ -84,14 +95,19 @@ def default_alpha(penalty: Penalty, signals: Signals, atoms: Floats, set_size: i
     sets = np.linspace(0, count - 1, min(count, 1 + SAMPLE_SIZE // set_size)).astype(int)
     sample = signals.take((sets[:, None] * set_size + np.arange(set_size)).ravel())
     pulls = finite_numbers("X", (sample.X if sample.mask is None else sample.dense()) @ atoms.T)
-    binding, curvature = penalty._bind(Layout(len(atoms), set_size)), np.mean(atoms**2) * atoms.shape[1]
+    binding, curvature = (
+        penalty._bind(Layout(len(atoms), set_size)),
+        np.mean(atoms**2) * atoms.shape[1],
+    )
     if binding.native.degree == 2:
         return float(DEFAULT_ALPHA_SHARE * curvature) or 1.0
     pulls = pulls[:, binding.features] if binding.features.size else pulls
     tops = np.asarray(binding.native.alpha_max(pulls.reshape(len(sets), -1)))
     typical = np.sqrt(np.mean(tops[tops > 0] ** 2)) if tops.any() else 1.0
     if isinstance(penalty, ElasticNet) and penalty.l1_ratio < 1:
-        typical = min(typical, curvature / (1 - penalty.l1_ratio))  # or the ridge would swamp the fit
+        typical = min(
+            typical, curvature / (1 - penalty.l1_ratio)
+        )  # or the ridge would swamp the fit
     return float(DEFAULT_ALPHA_SHARE * typical)
 
 
@@ -139,21 +155,37 @@ def sparse_encode(
     atoms = _check_dictionary(dictionary, signals.X.shape[1])
     is_pursuit = n_nonzero is not None or max_error is not None
     chosen, tol = check_penalty(penalty), real("tol", tol)
-    if is_pursuit and (alpha is not None or chosen.get_params() != check_penalty(None).get_params()):
-        raise ValueError("n_nonzero and max_error ask for matching pursuit, which takes no penalty or alpha")
+    is_plain = type(chosen) is L1 and chosen.weights is None and not chosen.positive
+    if is_pursuit and (alpha is not None or not is_plain):
+        raise ValueError(
+            "n_nonzero and max_error ask for matching pursuit, which takes no penalty or alpha"
+        )
     is_joint = isinstance(chosen, MatrixNorm) or getattr(chosen, "across_targets", False)
     if sets is not None and not (is_pursuit or is_joint):
-        raise ValueError("sets needs n_nonzero, max_error or a penalty that ties signals, such as MultiTask()")
+        raise ValueError(
+            "sets needs n_nonzero, max_error or a penalty that ties signals, such as MultiTask()"
+        )
 
     with serial_blas:
-        parts = _by_set_size(signals, sets) if sets is not None else [(len(signals) if is_joint else 1, None, signals)]
+        parts = (
+            _by_set_size(signals, sets)
+            if sets is not None
+            else [(len(signals) if is_joint else 1, None, signals)]
+        )
         if is_pursuit:
             coders = [Coder.by_pursuit(n_nonzero, max_error, size) for size, _, _ in parts]
         else:
             size, _, most = max(parts, key=lambda part: len(part[2]))
-            alpha = default_alpha(chosen, most, atoms, size) if alpha is None else real("alpha", alpha)
-            coders = [Coder.by_penalty(chosen, alpha, tol, len(atoms), size) for size, _, _ in parts]
-        codes = [coder.encode(part[2], atoms, as_sparse) for coder, part in zip(coders, parts, strict=True)]
+            alpha = (
+                default_alpha(chosen, most, atoms, size) if alpha is None else real("alpha", alpha)
+            )
+            coders = [
+                Coder.by_penalty(chosen, alpha, tol, len(atoms), size) for size, _, _ in parts
+            ]
+        codes = [
+            coder.encode(part[2], atoms, as_sparse)
+            for coder, part in zip(coders, parts, strict=True)
+        ]
     if sets is None:
         return codes[0]
     stacked: Any = sparse.vstack(codes, format="csr") if as_sparse else np.concatenate(codes)
@@ -161,11 +193,17 @@ def sparse_encode(
 
 
 def _check_dictionary(dictionary: Any, n_features: int) -> Floats:
-    atoms = finite_numbers("dictionary", dictionary.toarray() if sparse.issparse(dictionary) else dictionary)
+    atoms = finite_numbers(
+        "dictionary", dictionary.toarray() if sparse.issparse(dictionary) else dictionary
+    )
     if atoms.ndim != 2 or len(atoms) == 0 or atoms.shape[1] != n_features:
-        raise ValueError(f"dictionary must have one atom of X's {n_features} features in each row, but has shape {atoms.shape}")
+        raise ValueError(
+            f"dictionary must have one atom of X's {n_features} features in each row, but has shape {atoms.shape}"
+        )
     if not (1e-70 <= (size := max(atoms.max(), -atoms.min())) <= 1e70 or size == 0):
-        raise ValueError("The scale of dictionary is outside the limits of 1e-70 to 1e70: rescale it")
+        raise ValueError(
+            "The scale of dictionary is outside the limits of 1e-70 to 1e70: rescale it"
+        )
     return np.ascontiguousarray(atoms)
 
 
@@ -177,4 +215,7 @@ def _by_set_size(signals: Signals, sets: ArrayLike) -> list[tuple[int, Any, Sign
     size_of_row = np.bincount(set_of_row)[set_of_row]
     order = np.lexsort([set_of_row, size_of_row])
     sizes, starts = np.unique(size_of_row[order], return_index=True)
-    return [(size, rows, signals.take(rows)) for size, rows in zip(sizes.tolist(), np.split(order, starts[1:]), strict=True)]
+    return [
+        (size, rows, signals.take(rows))
+        for size, rows in zip(sizes.tolist(), np.split(order, starts[1:]), strict=True)
+    ]

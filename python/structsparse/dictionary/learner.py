@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from .. import _core
 from .._typing import Floats
@@ -51,27 +50,50 @@ class Learner:
     @classmethod
     def start(cls, atoms: Floats, kind: str) -> "Learner":
         count = len(atoms)
-        return cls(np.ascontiguousarray(atoms), kind, np.zeros((count, count)), np.zeros(atoms.shape), False, np.zeros(count))
+        return cls(
+            np.ascontiguousarray(atoms),
+            kind,
+            np.zeros((count, count)),
+            np.zeros(atoms.shape),
+            False,
+            np.zeros(count),
+        )
 
     def copy(self) -> "Learner":
-        return replace(self, **{name: getattr(self, name).copy() for name in ("atoms", "curvatures", "pulls", "idle")})
+        return replace(
+            self,
+            **{
+                name: getattr(self, name).copy()
+                for name in ("atoms", "curvatures", "pulls", "idle")
+            },
+        )
 
-    def step_online(self, coder: Coder, batch: Signals, memory: float, n_signals: float = np.inf) -> float:
+    def step_online(
+        self, coder: Coder, batch: Signals, memory: float, n_signals: float = np.inf
+    ) -> float:
         """Returns the batch's squared error before the step."""
-        decay = min((self.seen / (self.seen + len(batch))) ** FORGETTING, np.exp(-len(batch) / memory))
+        decay = min(
+            (self.seen / (self.seen + len(batch))) ** FORGETTING, np.exp(-len(batch) / memory)
+        )
         errors, is_used = self._absorb(coder, batch, decay)
         if not self.is_masked:
             _core.update_atoms(self.curvatures, self.pulls, ATOM_SETS[self.kind], 1, self.atoms)
         self.seen += len(batch)
         self.idle = np.where(is_used, 0, self.idle + len(batch))
-        self._revive(self.idle >= min(PATIENCE_PER_ATOM * len(self.atoms), n_signals), batch, errors)
+        self._revive(
+            self.idle >= min(PATIENCE_PER_ATOM * len(self.atoms), n_signals), batch, errors
+        )
         return float(errors.sum())
 
     def step_in_batch(self, coder: Coder, signals: Signals) -> float:
         """Codes all the signals, and then fits the atoms to those codes alone."""
-        results = [self._absorb(coder, block, float(rows.start > 0)) for rows, block in signals.blocks()]
+        results = [
+            self._absorb(coder, block, float(rows.start > 0)) for rows, block in signals.blocks()
+        ]
         if not self.is_masked:
-            _core.update_atoms(self.curvatures, self.pulls, ATOM_SETS[self.kind], BATCH_SWEEPS, self.atoms)
+            _core.update_atoms(
+                self.curvatures, self.pulls, ATOM_SETS[self.kind], BATCH_SWEEPS, self.atoms
+            )
         self.seen = len(signals)
         errors = np.concatenate([errors for errors, _ in results])
         self._revive(~np.any([is_used for _, is_used in results], axis=0), signals, errors)
@@ -88,7 +110,9 @@ class Learner:
         native = batch.native()
         codes = coder.codes(native, self.atoms)
         if self.is_masked:
-            _core.update_masked_atoms(native, codes, ATOM_SETS[self.kind], decay, self.curvatures, self.pulls, self.atoms)
+            _core.update_masked_atoms(
+                native, codes, ATOM_SETS[self.kind], decay, self.curvatures, self.pulls, self.atoms
+            )
         else:
             _core.accumulate(native, codes, decay, self.curvatures, self.pulls)
         return codes.squared_errors, np.bincount(codes.atoms, minlength=len(self.atoms)) > 0

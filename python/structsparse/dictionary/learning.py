@@ -96,7 +96,9 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 progress.expect(passes)
                 coder, last, tol = draft._coder(LEARNING_TOL), np.inf, real("tol", self.tol)
                 for draft.n_iter_ in range(1, passes + 1):
-                    error = draft._pass_over(coder, signals, rng.permutation(len(signals)), len(signals))
+                    error = draft._pass_over(
+                        coder, signals, rng.permutation(len(signals)), len(signals)
+                    )
                     progress.advance(1)
                     if self.batch_size is None and abs(last - error) <= tol * error:
                         break
@@ -122,7 +124,9 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """The codes. `sparse_encode` has more options."""
         check_is_fitted(self)
         with serial_blas:
-            return np.asarray(self._coder(1e-6).encode(Signals.check(X, mask, self), self.components_, False))
+            return np.asarray(
+                self._coder(1e-6).encode(Signals.check(X, mask, self), self.components_, False)
+            )
 
     def fit_transform(self, X: MatrixLike, y: object = None, mask: ArrayLike | None = None) -> Any:
         return self.fit(X, mask=mask).transform(X, mask)
@@ -132,14 +136,20 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         check_is_fitted(self)
         codes = check_array(X, accept_sparse="csr", input_name="X")
         if codes.shape[1] != len(self.components_):
-            raise ValueError(f"X has {codes.shape[1]} columns, but a code has {len(self.components_)}")
+            raise ValueError(
+                f"X has {codes.shape[1]} columns, but a code has {len(self.components_)}"
+            )
         return np.asarray(codes @ self.components_)
 
     def score(self, X: MatrixLike, y: object = None, mask: ArrayLike | None = None) -> float:
         """Minus the mean objective of the signals."""
         check_is_fitted(self)
         coder, signals, total = self._coder(1e-6), Signals.check(X, mask, self), 0.0
-        atoms = self.components_[coder.binding.features] if coder.binding and coder.is_latent else self.components_
+        atoms = (
+            self.components_[coder.binding.features]
+            if coder.binding and coder.is_latent
+            else self.components_
+        )
         with serial_blas:
             for _, block in signals.blocks():
                 codes = coder.method.encode(block.native(), atoms)
@@ -158,7 +168,9 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return len(self.components_)
 
     def _is_one_hot(self) -> bool:
-        return isinstance(self.penalty, str) and bool(option("penalty, if a string,", self.penalty, ["one-hot"]))
+        return isinstance(self.penalty, str) and bool(
+            option("penalty, if a string,", self.penalty, ["one-hot"])
+        )
 
     def _penalty(self) -> Penalty | None:
         """None for codes that have none."""
@@ -167,13 +179,19 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if self.n_nonzero is not None or self._is_one_hot():
             return None
         if isinstance(self.penalty, MatrixNorm):
-            raise ValueError("penalty must apply to one code at a time, which a penalty on matrices does not")
+            raise ValueError(
+                "penalty must apply to one code at a time, which a penalty on matrices does not"
+            )
         return check_penalty(self.penalty)
 
     def _coder(self, tol: float) -> Coder:
         if (penalty := self._penalty()) is not None:
             return Coder.by_penalty(penalty, self.alpha_, tol, len(self.components_))
-        return Coder(_core.CodingMethod()) if self._is_one_hot() else Coder.by_pursuit(self.n_nonzero, None)
+        return (
+            Coder(_core.CodingMethod())
+            if self._is_one_hot()
+            else Coder.by_pursuit(self.n_nonzero, None)
+        )
 
     def _count_passes(self, n_signals: int) -> int:
         if self.max_iter is not None:
@@ -188,7 +206,10 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         size = len(signals) if self.batch_size is None else integer("batch_size", self.batch_size)
         memory = positive("memory", self.memory)
         batches = np.array_split(order, -(-len(order) // size))
-        return sum(self._learner.step_online(coder, signals.take(rows), memory, n_signals) for rows in batches)
+        return sum(
+            self._learner.step_online(coder, signals.take(rows), memory, n_signals)
+            for rows in batches
+        )
 
     def _start(self, signals: Signals, rng: np.random.Generator) -> None:
         penalty = self._penalty()
@@ -196,21 +217,36 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         given = None if self.dict_init is None else finite_numbers("dict_init", self.dict_init)
         count = self.n_components
         if count is None:
-            count = len(given) if given is not None else (penalty and penalty._size()) or signals.X.shape[1]
+            count = (
+                len(given)
+                if given is not None
+                else (penalty and penalty._size()) or signals.X.shape[1]
+            )
         if (count := integer("n_components", count)) > MAX_ATOMS:
             raise ValueError(f"n_components is {count}, above the limit of {MAX_ATOMS}")
         if given is not None and given.shape != (count, signals.X.shape[1]):
-            raise ValueError(f"dict_init must have shape {(count, signals.X.shape[1])}, not {given.shape}")
-        self._learner = Learner.start(_first_atoms(signals, count, kind, rng) if given is None else as_atoms(given, kind), kind)
+            raise ValueError(
+                f"dict_init must have shape {(count, signals.X.shape[1])}, not {given.shape}"
+            )
+        self._learner = Learner.start(
+            _first_atoms(signals, count, kind, rng) if given is None else as_atoms(given, kind),
+            kind,
+        )
         self.components_, self.n_iter_, self.alpha_ = self._learner.atoms, 0, 0.0
         if penalty is not None:
-            self.alpha_ = default_alpha(penalty, signals, self.components_) if self.alpha is None else real("alpha", self.alpha)
+            self.alpha_ = (
+                default_alpha(penalty, signals, self.components_)
+                if self.alpha is None
+                else real("alpha", self.alpha)
+            )
 
 
 def _first_atoms(signals: Signals, count: int, kind: str, rng: np.random.Generator) -> Floats:
     """Random signals, and noise where those are too few or zero. Centres are spread out by k-means++."""
     wanted = min(len(signals), max(20 * count, 2000) if kind == "free" else count)
-    rows = finite_numbers("X", signals.take(rng.choice(len(signals), wanted, replace=False)).dense())
+    rows = finite_numbers(
+        "X", signals.take(rng.choice(len(signals), wanted, replace=False)).dense()
+    )
     if kind == "free":
         if len(rows) < count:
             return rows[np.arange(count) % len(rows)]

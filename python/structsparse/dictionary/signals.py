@@ -24,9 +24,13 @@ class Signals:
     mask: NDArray[np.bool_] | None = None
 
     @classmethod
-    def check(cls, X: MatrixLike, mask: Any, estimator: Any = None, *, fitting: bool = False) -> "Signals":
+    def check(
+        cls, X: MatrixLike, mask: Any, estimator: Any = None, *, fitting: bool = False
+    ) -> "Signals":
         if np.ma.is_masked(X):
-            raise ValueError("X has masked values: pass mask=~X.mask, which is True where observed, with X.data")
+            raise ValueError(
+                "X has masked values: pass mask=~X.mask, which is True where observed, with X.data"
+            )
         options = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
         if estimator is not None:
             X = validate_data(estimator, X, reset=fitting, **options)
@@ -67,7 +71,9 @@ class Signals:
 def check_mask(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     flags = np.asarray(mask.toarray() if is_sparse(mask) else mask)
     if flags.dtype != bool:
-        is_binary = flags.dtype.kind in "iufO" and ((flags == 0) | (flags == 1) | (flags == 255)).all()
+        is_binary = (
+            flags.dtype.kind in "iufO" and ((flags == 0) | (flags == 1) | (flags == 255)).all()
+        )
         if not is_binary:
             raise ValueError("mask must be True (or 1) where observed, and False (or 0) elsewhere")
         flags = flags != 0

@@ -62,12 +62,27 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             draft.parents_ = balanced_tree(self.branching)
             penalty = Tree(draft.parents_, "linf", positive=True)
             first = _first_topics(frequencies, draft.parents_, draw_seed(self.random_state))
-            alpha = default_alpha(penalty, Signals(frequencies), first) if self.alpha is None else real("alpha", self.alpha)
+            alpha = (
+                default_alpha(penalty, Signals(frequencies), first)
+                if self.alpha is None
+                else real("alpha", self.alpha)
+            )
             draft._model = DictionaryLearning(
-                len(first), penalty, alpha, "nonnegative-l1", None, self.max_iter, dict_init=first, verbose=self.verbose
+                len(first),
+                penalty,
+                alpha,
+                "nonnegative-l1",
+                None,
+                self.max_iter,
+                dict_init=first,
+                verbose=self.verbose,
             ).fit(frequencies)
             draft._model.set_output(transform="default")
-            draft.components_, draft.alpha_, draft.n_iter_ = draft._model.components_, alpha, draft._model.n_iter_
+            draft.components_, draft.alpha_, draft.n_iter_ = (
+                draft._model.components_,
+                alpha,
+                draft._model.n_iter_,
+            )
         return self
 
     def transform(self, X: MatrixLike) -> Floats:
@@ -75,7 +90,9 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         return self._model.transform(self._frequencies(X, fitting=False))
 
-    def top_words(self, vocabulary: ArrayLike | dict[Any, int] | None = None, n_words: int = 8) -> list[list[Any]]:
+    def top_words(
+        self, vocabulary: ArrayLike | dict[Any, int] | None = None, n_words: int = 8
+    ) -> list[list[Any]]:
         """Each topic's heaviest words.
 
         `vocabulary` lists the words, or maps them to columns as a vectoriser's `vocabulary_` does.
@@ -87,9 +104,16 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         default = getattr(self, "feature_names_in_", range(self.n_features_in_))
         words = np.asarray(default if vocabulary is None else vocabulary)
         if words.shape != (self.n_features_in_,):
-            raise ValueError(f"vocabulary has shape {words.shape}, but X had {self.n_features_in_} words")
-        orders = np.argsort(-self.components_, axis=1, kind="stable")[:, : integer("n_words", n_words)]
-        return [words[order[topic[order] > 0]].tolist() for topic, order in zip(self.components_, orders, strict=True)]
+            raise ValueError(
+                f"vocabulary has shape {words.shape}, but X had {self.n_features_in_} words"
+            )
+        orders = np.argsort(-self.components_, axis=1, kind="stable")[
+            :, : integer("n_words", n_words)
+        ]
+        return [
+            words[order[topic[order] > 0]].tolist()
+            for topic, order in zip(self.components_, orders, strict=True)
+        ]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -101,7 +125,9 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return len(self.components_)
 
     def _frequencies(self, X: MatrixLike, fitting: bool) -> Any:
-        counts = sparse.csr_array(validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=float), copy=True)
+        counts = sparse.csr_array(
+            validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=float), copy=True
+        )
         counts.sum_duplicates()
         check_non_negative(counts, "TopicTree")
         return normalize(counts, "l1", copy=False)
@@ -116,6 +142,12 @@ def _first_topics(frequencies: Any, parents: Any, seed: int) -> Floats:
         if rows.size:
             means[node] = frequencies[rows].mean(axis=0)
         if children.size and rows.size:
-            clusters = DictionaryLearning(len(children), batch_size=None, max_iter=10, random_state=seed, n_nonzero=1)
-            leaf_of[rows] = children[np.abs(clusters.set_output(transform="default").fit_transform(unit[rows])).argmax(axis=1)]
+            clusters = DictionaryLearning(
+                len(children), batch_size=None, max_iter=10, random_state=seed, n_nonzero=1
+            )
+            leaf_of[rows] = children[
+                np.abs(clusters.set_output(transform="default").fit_transform(unit[rows])).argmax(
+                    axis=1
+                )
+            ]
     return as_atoms(means - 0.8 * means[parents] * (parents >= 0)[:, None], "nonnegative-l1")

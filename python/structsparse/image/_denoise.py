@@ -12,8 +12,19 @@ from .._threads import serial_blas
 from .._typing import Floats
 from ..dictionary.learning import DictionaryLearning
 from ._picture import Picture, Window, check_image
-import os
-T=lambda n,d: type(d)(os.environ.get(n,d))
+
+# These were chosen on crops of six photographs at σ = 25. Each pair is for grey and for colour.
+#: A dictionary is learnt for each of these patch sides. Their errors differ, so their mean gains 0.1 dB.
+CODING_SIDES = (6, 4), (9, 6), (12, 8)
+FILTER_SIDES = 7, 5
+#: In units of σ.
+LEARNING_ALPHA = 2.6
+#: Coding ends at this share of the noise's variance, and the filter assumes this one.
+ERROR_SHARE = 1.05
+VARIANCE_SHARE = 0.7
+#: The noise that the last matching sees. With none, it gathers the pilot's own artefacts.
+GUIDE_SHARE = 0.25
+
 
 def estimate_noise(image: ArrayLike) -> float:
     """The standard deviation of white noise in the image, in its units."""
@@ -28,10 +39,14 @@ def _estimate_noise(picture: Picture) -> float:
         return 0.0
     height, width = picture.pixels.shape[:2]
     side = picture.side(7, 5)
-    while side > 1 and (height - side + 1) * (width - side + 1) < 10 * side**2 * len(picture.channels):
+    while side > 1 and (height - side + 1) * (width - side + 1) < 10 * side**2 * len(
+        picture.channels
+    ):
         side -= 1
     if side == 1:
-        raise ValueError(f"The image of {height} by {width} is too small to estimate its noise: give sigma")
+        raise ValueError(
+            f"The image of {height} by {width} is too small to estimate its noise: give sigma"
+        )
     patches = picture.sample(side, 30_000, picture.extent)[0]
     values = np.linalg.eigvalsh(np.cov(patches.reshape(len(patches), -1).T))
     count = next(n for n in range(len(values), 0, -1) if values[:n].mean() <= np.median(values[:n]))
@@ -55,24 +70,40 @@ def denoise(image: ArrayLike, sigma: float | None = None, *, verbose: bool = Fal
         sigma = _estimate_noise(picture) if sigma is None else real("sigma", sigma)
         if sigma <= 1e-7 * picture.extent or not picture.channels:
             return picture.original.copy()
-        side = picture.side(T("S1",8), T("S1",6))
-        patches = picture.sample(side, T("NP",20_000), sigma)[0]
-        patches -= patches.mean(axis=(1, 2), keepdims=True)
-        model = DictionaryLearning(T("K",128), alpha=T("AL",3.0), max_iter=1).fit(patches.reshape(len(patches), -1))
+        sides = dict.fromkeys(picture.side(*pair) for pair in CODING_SIDES)
+        dictionaries = {side: _learn(picture.sample(side, 20_000, sigma)[0]) for side in sides}
 
         def restore(window: Window) -> Floats:
-            return _denoise_tile(picture.tile(window, sigma)[0], model.components_, side, picture.side(T("S2",7), T("S2",5)))
+            return _denoise_tile(
+                picture.tile(window, sigma)[0], dictionaries, picture.side(*FILTER_SIDES)
+            )
 
         return picture.restore(restore, sigma, verbose)
 
 
-def _denoise_tile(noisy: Floats, atoms: Floats, side: int, filter_side: int) -> Floats:
+def _learn(patches: Floats) -> Floats:
+    signals = (patches - patches.mean(axis=(1, 2), keepdims=True)).reshape(len(patches), -1)
+    # On a nearly clean image the codes would otherwise be dense, and slow.
+    alpha = max(LEARNING_ALPHA, 0.05 * float(np.linalg.norm(signals)) / np.sqrt(len(signals)))
+    return DictionaryLearning(256, alpha=alpha, max_iter=1).fit(signals).components_
+
+
+def _denoise_tile(noisy: Floats, dictionaries: dict[int, Floats], filter_side: int) -> Floats:
     """The noise has variance 1."""
-    channels = noisy.shape[2]
-    guide = ndimage.gaussian_filter(noisy.mean(axis=2), T("GB",0.6))
-    estimate = _core.Matches(guide, channels, side, T("ST1",4), T("R1",15), T("N1",16)).code(noisy, atoms, T("ERR",1.05))
-    for it in range(T("IT",2)):
-        sets = _core.Matches(estimate.mean(axis=2), channels, filter_side, T("ST2",4), T("R2",15), T("N2",32))
-        pilot=estimate+T("FB",0.0)*(noisy-estimate)
-        estimate = sets.filter(noisy, pilot, T("VA",0.8) if it==0 else T("VB",0.5))
-    return estimate
+
+    def match(guide: Floats, side: int, size: int) -> _core.Matches:
+        return _core.Matches(
+            guide.mean(axis=2), noisy.shape[2], side, stride=4, radius=15, size=size
+        )
+
+    blurred = ndimage.gaussian_filter(noisy, (0.6, 0.6, 0))
+    pilot = np.mean(
+        [
+            match(blurred, side, 16).code(noisy, atoms, ERROR_SHARE)
+            for side, atoms in dictionaries.items()
+        ],
+        axis=0,
+    )
+    return match(pilot + GUIDE_SHARE * (noisy - pilot), filter_side, 32).filter(
+        noisy, pilot, VARIANCE_SHARE
+    )

@@ -14,8 +14,13 @@ from ..dictionary.learning import DictionaryLearning
 from ..dictionary.signals import check_mask
 from ._patches import assemble_patches, extract_patches
 from ._picture import Picture, Window, check_image
-import os
-T=lambda n,d: type(d)(os.environ.get(n,d))
+
+# These were chosen on crops of six photographs with 70% missing. The image's range is the unit.
+SIDES = 8, 6
+LEARNING_ALPHA = 0.08
+CODING_ALPHA = 0.01
+REFINEMENTS = 4
+NOISE_VARIANCE = 2e-5
 
 
 def inpaint(image: ArrayLike, mask: ArrayLike, *, verbose: bool = False) -> NDArray[Any]:
@@ -34,13 +39,15 @@ def inpaint(image: ArrayLike, mask: ArrayLike, *, verbose: bool = False) -> NDAr
     if np.shape(mask) not in (original.shape, original.shape[:2]):
         raise ValueError(f"mask has shape {np.shape(mask)}, but image has {original.shape}")
     picture = Picture.check(original, check_mask(mask, np.shape(mask)))
-    side, unit = picture.side(T("S1",8), T("S1",6)), picture.extent
+    side, unit = picture.side(*SIDES), picture.extent
     with serial_blas:
         if picture.channels:
-            patches, masks = picture.sample(side, T("NP",30_000), unit)
+            patches, masks = picture.sample(side, 30_000, unit)
             count = len(patches)
             patches = (patches - _means(patches, masks)).reshape(count, -1)
-            model = DictionaryLearning(T("K",128), alpha=T("AL",0.03), max_iter=T("MI",1)).fit(patches, mask=masks.reshape(count, -1))
+            model = DictionaryLearning(128, alpha=LEARNING_ALPHA, max_iter=1).fit(
+                patches, mask=masks.reshape(count, -1)
+            )
 
         def restore(window: Window) -> Floats:
             tile, is_observed = picture.tile(window, unit)
@@ -61,30 +68,35 @@ def _smooth_fill(values: Floats, weights: Floats) -> Floats:
     if max(values.shape[:2]) <= 2:
         return np.asarray(total / np.maximum(near, 1e-300))
     coarse = _smooth_fill((total / np.maximum(near, 1e-300))[::2, ::2], near[::2, ::2])
-    spread = ndimage.gaussian_filter(coarse.repeat(2, 0).repeat(2, 1)[: len(values), : values.shape[1]], (1, 1, 0))
+    spread = ndimage.gaussian_filter(
+        coarse.repeat(2, 0).repeat(2, 1)[: len(values), : values.shape[1]], (1, 1, 0)
+    )
     return np.asarray((total + 0.01 * spread) / (near + 0.01))
 
 
 def _smoothness(side: int, channels: int) -> Floats:
     """A covariance of patches that falls with distance, and ties the channels."""
     points = np.indices((side, side)).reshape(2, -1).T
-    distances = np.linalg.norm(points[:, None] - points, axis=2) / T("LEN",3.0)
-    return np.kron(T("SM",0.3) * (1 + distances) * np.exp(-distances), 0.9 + 0.1 * np.eye(channels))
+    distances = np.linalg.norm(points[:, None] - points, axis=2) / 3
+    return np.kron(0.3 * (1 + distances) * np.exp(-distances), 0.9 + 0.1 * np.eye(channels))
 
 
 def _inpaint_tile(tile: Floats, mask: NDArray[np.bool_], atoms: Floats, side: int) -> Floats:
     channels = tile.shape[2]
     estimate = np.where(mask, tile, _smooth_fill(tile, mask.astype(float)))
-    if T("DI",1):
-        stride = min(T("ST1",2), side)
-        patches, masks = (extract_patches(each, side, stride) for each in (estimate, mask))
-        means = patches.reshape(len(patches), -1, channels).mean(axis=1)
-        means = np.tile(means, side * side)
-        codes = sparse_encode(patches - means, atoms, alpha=T("A2",0.01), mask=masks, sparse_output=True)
-        coded = assemble_patches(codes @ atoms + means, tile.shape, side, stride)
-        estimate = np.where(mask, tile, T("MX",1.0)*coded+(1-T("MX",1.0))*estimate)
-    side=min(T("S2",side),*tile.shape[:2])
-    for _ in range(T("IT",3)):
-        sets = _core.Matches(estimate.mean(axis=2), channels, side, T("ST2",6), T("R2",15), T("N2",24))
-        estimate = np.where(mask, tile, sets.interpolate(estimate, mask, _smoothness(side, channels), T("VA",2e-5)))
+    patches, masks = (extract_patches(each, side, 2) for each in (estimate, mask))
+    means = np.tile(patches.reshape(len(patches), -1, channels).mean(axis=1), side * side)
+    patches -= means
+    means += (
+        sparse_encode(patches, atoms, alpha=CODING_ALPHA, mask=masks, sparse_output=True) @ atoms
+    )
+    estimate = np.where(mask, tile, assemble_patches(means, tile.shape, side, 2))
+    del patches, means
+    for _ in range(REFINEMENTS):
+        sets = _core.Matches(estimate.mean(axis=2), channels, side, stride=6, radius=20, size=48)
+        estimate = np.where(
+            mask,
+            tile,
+            sets.interpolate(estimate, mask, _smoothness(side, channels), NOISE_VARIANCE),
+        )
     return estimate

@@ -14,9 +14,13 @@ from ._picture import check_image
 def _starts(shape: tuple[int, ...], size: int, stride: int) -> list[Integers]:
     size, stride = integer("size", size), integer("stride", stride)
     if size > min(shape[:2]):
-        raise ValueError(f"The image of {shape[0]} by {shape[1]} is smaller than a patch of size {size}")
+        raise ValueError(
+            f"The image of {shape[0]} by {shape[1]} is smaller than a patch of size {size}"
+        )
     if stride > size:
-        raise ValueError(f"stride is {stride}, which would leave gaps between patches of size {size}")
+        raise ValueError(
+            f"stride is {stride}, which would leave gaps between patches of size {size}"
+        )
     return [np.r_[np.arange(0, length - size, stride), length - size] for length in shape[:2]]
 
 
@@ -31,12 +35,16 @@ def extract_patches(image: ArrayLike, size: int = 8, stride: int = 1) -> NDArray
     return windows[rows[:, None], columns].reshape(len(rows) * len(columns), -1)
 
 
-def assemble_patches(patches: ArrayLike, shape: tuple[int, ...], size: int = 8, stride: int = 1) -> Floats:
+def assemble_patches(
+    patches: ArrayLike, shape: tuple[int, ...], size: int = 8, stride: int = 1
+) -> Floats:
     """The inverse of `extract_patches` for an image of this shape. Overlaps are averaged."""
     rows, columns = _starts(shape, size, stride)
     channels, values = shape[2] if len(shape) > 2 else 1, numbers("patches", patches)
     if values.shape != (expected := (len(rows) * len(columns), size * size * channels)):
-        raise ValueError(f"patches must have shape {expected} for this image, size and stride, not {values.shape}")
+        raise ValueError(
+            f"patches must have shape {expected} for this image, size and stride, not {values.shape}"
+        )
     values = values.reshape(len(rows), len(columns), size, size, channels)
     # A running mean returns equal values exactly.
     means, counts = np.zeros((*shape[:2], channels)), np.zeros((*shape[:2], 1))

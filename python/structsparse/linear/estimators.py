@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from .._checks import integer
 from ..penalties import KSupport, Penalty
+from ..penalties.elastic_net import check_penalty
 from .base import FixedAlpha
 from .cross_validated import CrossValidated
 from .prediction import Classifier, Regressor
-from ..penalties.elastic_net import check_penalty
 from .problem import Problem
 
 

@@ -13,9 +13,9 @@ from .._progress import progress_bar
 from .._threads import serial_blas
 from .._typing import Floats, Integers, MatrixLike
 from ..penalties import Penalty
+from ..penalties.elastic_net import check_penalty
 from .huber import with_delta
 from .problem import REGRESSION_LOSSES, Settings, make_problem
-from ..penalties.elastic_net import check_penalty
 from .solver import Solver, coefficient_rows, intercepts, shortfalls, warn_about
 
 

@@ -13,7 +13,6 @@ from .. import _core
 from .._checks import finite_numbers, flag, integer, numbers, option, real
 from .._matrix import make_storage
 from .._typing import Floats, Integers, MatrixLike
-from ..penalties import L1, Penalty
 from ..penalties.base import Binding, Layout
 from .outputs import Entries, by_rows, number_tasks
 

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +18,7 @@ from ..penalties.base import Binding, Layout
 from .base import FixedAlpha
 from .prediction import Classifier, Regressor
 from .problem import Problem, Settings
+from .reduced_rank_direct import centered, has_direct_solution, solve_directly
 from .solver import DEFAULT_ALPHA_SHARE, Solver, coefficients
 
 #: Where no direct solution applies, alpha is at least this share of the ridge's reference alpha.
@@ -27,43 +27,6 @@ LEAST_ALPHA_SHARE = 1e-7
 
 def _top_directions(gram: Floats, rank: int) -> Floats:
     return np.asarray(linalg.eigh(gram)[1][:, ::-1][:, :rank])
-
-
-def _solve_directly(problem: Problem, rank: int, alpha: float) -> _core.Point:
-    """The ridge fit, projected on the top singular vectors of its own fitted values."""
-    weights = problem.weights / problem.weights.sum()
-    Y = (problem.targets - (problem.offset if problem.offset.size else 0)).T
-    X, x_means = _centered(problem.X, weights, problem.fit_intercept)
-    Y, y_means = _centered(Y, weights, problem.fit_intercept)
-    # Least squares has one solution in any units, and none of its digits are lost in these.
-    is_scaled = problem.standardize or (alpha == 0 and np.count_nonzero(weights) > X.shape[1])
-    sizes = np.linalg.norm(X, axis=0) if is_scaled else np.ones(X.shape[1])
-    sizes[sizes == 0] = 1
-    X /= sizes
-    if len(X) > 2 * X.shape[1]:
-        reduced: Any = linalg.qr_multiply(X, Y.T, overwrite_a=True)
-        X, Y = reduced[1], reduced[0].T
-    left, values, right = linalg.svd(X, full_matrices=False, overwrite_a=True)
-    kept = values > values[0] * max(problem.X.shape) * np.finfo(float).eps
-    values, projected = values[kept, None], left[:, kept].T @ Y
-    roots = np.sqrt(values**2 + alpha)
-    basis = (
-        linalg.svd(projected * (values / roots), full_matrices=False)[2][:rank]
-        if kept.any()
-        else projected
-    )
-    coef = basis.T @ (basis @ (projected * (values / roots**2)).T @ right[kept]) / sizes
-    return _point(coef, y_means - coef @ x_means)
-
-
-def _centered(values: Any, weights: Floats, center: bool) -> tuple[Floats, Floats]:
-    """Also times the weights' roots. Means about one row leave a constant column exactly 0."""
-    origin = values[weights.argmax()].astype(float) * center
-    result = values - origin
-    means = weights @ result * center
-    result -= means
-    result *= np.sqrt(weights)[:, None]
-    return result, origin + means
 
 
 def _point(coef: Floats, intercepts: Floats) -> _core.Point:
@@ -104,7 +67,7 @@ class _Alternation:
         means = np.zeros(len(coef))
         if self.problem.tasks is None:
             weights = self.problem.weights / self.problem.weights.sum()
-            fitted, means = _centered(
+            fitted, means = centered(
                 multiply(self.problem.X, coef), weights, self.problem.fit_intercept
             )
             gram += fitted.T @ fitted
@@ -150,10 +113,10 @@ class _ReducedRank(FixedAlpha):
         is_exact = problem.loss == "squared" and problem.entries is None
         ridge = ElasticNet(0.0)._bind(layout)
         self.n_iter_ = 1
-        if is_exact and isinstance(problem.X, np.ndarray):
+        if is_exact and has_direct_solution(problem):
             solver = Solver(problem, ridge, settings)  # which also checks X
             self.alpha_ = DEFAULT_ALPHA_SHARE * solver.reference_alpha() if alpha is None else alpha
-            point = _solve_directly(problem, rank, self.alpha_)
+            point = _point(*solve_directly(problem, rank, self.alpha_))
         else:
             alternation = _Alternation(problem, settings, rank, alpha)
             self.alpha_, point = alternation.alpha, alternation.start(is_exact)
@@ -197,7 +160,7 @@ class ReducedRankRegressor(Regressor, _ReducedRank):
     ----------
     rank : int, default=2
     alpha : float, default=0
-        None takes the default of a ridge penalty. Without the direct solution or with a sparse X, 0
+        None takes the default of a ridge penalty. Without the direct solution, 0
         stands for a ridge of 10⁻⁷ of the reference alpha, on standardised columns.
 
     Attributes

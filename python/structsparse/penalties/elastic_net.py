@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._checks import flag, numbers, positive, real
 from .._typing import Floats
-from .base import Penalty
 from .base import Binding, Layout, Norm, Penalty
 
 
@@ -114,5 +113,3 @@ def check_penalty(penalty: object) -> Penalty:
     if not isinstance(penalty, Penalty):
         raise TypeError(f"penalty must be an instance such as L1() or KSupport(5), not {penalty!r}")
     return penalty
-
-

@@ -11,4 +11,4 @@ from ._groups import groups
 from ._path import path
 from ._unit_ball import unit_ball
 
-__all__ = ["atoms", "topics", "cv", "groups", "path", "unit_ball"]
+__all__ = ["atoms", "cv", "groups", "path", "topics", "unit_ball"]

@@ -14,7 +14,13 @@ from ..penalties import Tree
 from ._axes import axes_or_new, keep_literal
 
 
-def atoms(model: Any, ax: Axes | None = None, *, shape: tuple[int, ...] | None = None, tree: bool | None = None) -> Axes:
+def atoms(
+    model: Any,
+    ax: Axes | None = None,
+    *,
+    shape: tuple[int, ...] | None = None,
+    tree: bool | None = None,
+) -> Axes:
     """Draws a fitted model's `components_`, or an array's rows, as pictures.
 
     Each is scaled by itself, with zero in grey, or in black if none is negative. `shape` is that of
@@ -23,12 +29,20 @@ def atoms(model: Any, ax: Axes | None = None, *, shape: tuple[int, ...] | None =
     """
     rows = finite_numbers("model", getattr(model, "components_", model))
     if rows.ndim != 2 or rows.size == 0:
-        raise ValueError(f"model must be fitted, or be a matrix of atoms, but has shape {rows.shape}")
+        raise ValueError(
+            f"model must be fitted, or be a matrix of atoms, but has shape {rows.shape}"
+        )
     pictures = _pictures(rows, shape)
     penalty = getattr(model, "penalty", None)
-    has_tree = isinstance(penalty, Tree) and penalty.nodes is None and np.size(penalty.parents) == len(rows)
+    has_tree = (
+        isinstance(penalty, Tree)
+        and penalty.nodes is None
+        and np.size(penalty.parents) == len(rows)
+    )
     if tree and not has_tree:
-        raise ValueError("tree=True needs a model whose penalty is a Tree with one atom at each node")
+        raise ValueError(
+            "tree=True needs a model whose penalty is a Tree with one atom at each node"
+        )
     ax = axes_or_new(ax)
     if isinstance(penalty, Tree) and has_tree and tree is not False:
         _draw_tree(ax, pictures, np.asarray(penalty.parents))
@@ -48,7 +62,9 @@ def _pictures(rows: Floats, shape: tuple[int, ...] | None) -> Floats:
             scaled = rows / np.where(tops > 0, tops, 1)
             levels = scaled if rows.min() >= 0 else (1 + scaled) / 2
             return np.broadcast_to(levels.reshape(-1, *option), (len(rows), *option[:2], 3))
-    raise ValueError(f"Atoms of {size} entries need shape=(height, width) or (height, width, 3) of that size")
+    raise ValueError(
+        f"Atoms of {size} entries need shape=(height, width) or (height, width, 3) of that size"
+    )
 
 
 def _mosaic(pictures: Floats) -> Floats:
@@ -57,7 +73,11 @@ def _mosaic(pictures: Floats) -> Floats:
     down = -(-count // across)
     cells = np.ones((down * across, height + 1, width + 1, 3))
     cells[:count, :height, :width] = pictures
-    return cells.reshape(down, across, height + 1, width + 1, 3).swapaxes(1, 2).reshape(down * (height + 1), -1, 3)[:-1, :-1]
+    return (
+        cells.reshape(down, across, height + 1, width + 1, 3)
+        .swapaxes(1, 2)
+        .reshape(down * (height + 1), -1, 3)[:-1, :-1]
+    )
 
 
 def _lay_out(parents: Integers) -> tuple[Floats, Floats]:
@@ -94,12 +114,20 @@ def _draw_tree(ax: Axes, pictures: Floats, parents: Integers) -> None:
     points = radii[:, None] * np.c_[np.cos(angles), np.sin(angles)]
     _draw_edges(ax, points, parents)
     half = np.array(pictures.shape[2:0:-1]) / max(pictures.shape[1:3]) / 2
-    for picture, (left, low), (right, high) in zip(pictures, points - half, points + half, strict=True):
+    for picture, (left, low), (right, high) in zip(
+        pictures, points - half, points + half, strict=True
+    ):
         ax.imshow(picture, extent=(left, right, low, high), interpolation="nearest")
     ax.set(xlim=(-outer - 1, outer + 1), ylim=(-outer - 1, outer + 1))
 
 
-def topics(model: TopicTree, vocabulary: ArrayLike | dict[Any, int] | None = None, ax: Axes | None = None, *, n_words: int = 5) -> Axes:
+def topics(
+    model: TopicTree,
+    vocabulary: ArrayLike | dict[Any, int] | None = None,
+    ax: Axes | None = None,
+    *,
+    n_words: int = 5,
+) -> Axes:
     """Draws the tree from left to right, with each topic's `top_words`."""
     if not isinstance(model, TopicTree):
         raise TypeError(f"model must be a TopicTree, not a {type(model).__name__}")
@@ -107,11 +135,23 @@ def topics(model: TopicTree, vocabulary: ArrayLike | dict[Any, int] | None = Non
     depths, places = _lay_out(model.parents_)
     if ax is None:
         ax = axes_or_new(None)
-        ax.figure.set_size_inches(1 + 2.2 * (depths.max() + 1), 0.5 + 0.16 * (n_words + 1) * (places.max() + 1))  # type: ignore[union-attr]
+        ax.figure.set_size_inches(
+            1 + 2.2 * (depths.max() + 1), 0.5 + 0.16 * (n_words + 1) * (places.max() + 1)
+        )  # type: ignore[union-attr]
     _draw_edges(ax, np.c_[depths, places], model.parents_)
     box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.6"}
     for depth, place, own in zip(depths, places, words, strict=True):
-        keep_literal(ax.text(depth, place, "\n".join(map(str, own)), ha="center", va="center", fontsize="small", bbox=box))
+        keep_literal(
+            ax.text(
+                depth,
+                place,
+                "\n".join(map(str, own)),
+                ha="center",
+                va="center",
+                fontsize="small",
+                bbox=box,
+            )
+        )
     ax.set(xlim=(-0.5, depths.max() + 0.5), ylim=(places.max() + 0.5, -0.5))
     ax.set_axis_off()
     return ax
