@@ -23,7 +23,7 @@ include_directories(cpp)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/base/*.cpp cpp/designs/*.cpp cpp/losses/*.cpp cpp/penalties/*.cpp cpp/solvers/*.cpp
-     cpp/factorization/*.cpp cpp/images/*.cpp)
+     cpp/factorization/*.cpp cpp/components/*.cpp cpp/images/*.cpp)
 add_library(structsparse_core STATIC cpp/simd/dispatch.cpp ${core_sources})
 target_precompile_headers(structsparse_core PRIVATE
   <algorithm> <chrono> <cmath> <deque> <functional> <memory> <numeric> <optional> <span> <sstream> <vector>)

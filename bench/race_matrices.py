@@ -140,7 +140,7 @@ def _race_soft_impute(rows, columns, values, alpha):
 
 def _complete(count, threads):
     X = workloads.synthetic_ratings(count, count // 100, 10**4)
-    model = ss.MatrixCompletion(0.2 * np.sqrt(count / 10**4) + 3)
+    model = ss.MatrixCompletion(0.7 * (np.sqrt(count / 10**4) + 10))
     Path("/proc/self/clear_refs").write_text("5")
     before, start = megabytes("VmRSS"), time.perf_counter()
     with threadpool_limits(threads):

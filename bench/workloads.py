@@ -109,10 +109,10 @@ def ratings(name, folder):
 
 
 def synthetic_ratings(count, n_rows, n_columns, rank=30):
-    """A matrix of this rank plus noise, as CSR. Some rows and columns have far more cells."""
+    """A matrix of this rank plus noise, as CSR. Some rows and columns have more cells."""
     rng = np.random.default_rng(0)
     rows, columns = (
-        (n * rng.random(count * 21 // 20) ** 1.5).astype(np.int64) for n in (n_rows, n_columns)
+        (n * rng.random(count * 21 // 20) ** 1.1).astype(np.int64) for n in (n_rows, n_columns)
     )
     cells = np.unique(rows * n_columns + columns)
     rows, columns = np.divmod(cells[np.sort(rng.permutation(len(cells))[:count])], n_columns)
@@ -159,3 +159,12 @@ def patches(count, seed):
     X -= X.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(X, axis=1, keepdims=True)
     return (X / np.maximum(lengths, 1))[lengths[:, 0] > 1][:count]
+
+
+def raw(name, folder):
+    """X as it is stored."""
+    [file] = (Path(folder) / name).glob("*.npz")
+    data = np.load(file)
+    if name != "faces_orl":
+        return data["X"].astype(float)
+    return data["images"].reshape(400, -1) / float(data["images"].max())

@@ -23,8 +23,9 @@ def compare(name, users, items, ratings):
     }.items():
         start = time.perf_counter()
         error = np.sqrt(np.mean((model.fit_cells(*train).predict_cells(*test[:2]) - test[2]) ** 2))
+        seconds = time.perf_counter() - start
         print(
-            f"{name:<10} {method:<16} RMSE {error:.4f}, rank {model.rank_}, {time.perf_counter() - start:.1f} s"
+            f"{name:<10} {method:<16} RMSE {error:.4f}, rank {model.rank_}, {seconds:.1f} s"
         )
 
 

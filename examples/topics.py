@@ -1,4 +1,4 @@
-"""A tree of the topics of NIPS papers, drawn to topics.png, and two newsgroups told apart by topics.
+"""Draws the topics of NIPS papers to topics.png, and tells two newsgroups apart by topics.
 
 The protocols follow Jenatton, Mairal, Obozinski and Bach (2011). The papers are Newman's UCI Bag of
 Words, and the posts Lang's (1995).

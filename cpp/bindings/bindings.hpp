@@ -46,6 +46,7 @@ void bind_matrix_penalties(py::module_& module);
 void bind_completion(py::module_& module);
 void bind_coding(py::module_& module);
 void bind_images(py::module_& module);
+void bind_components(py::module_& module);
 void bind_solvers(py::module_& module);
 
 }  // namespace structsparse::bindings

@@ -20,4 +20,10 @@ inline Block rows_of(Writable& array, Index rows, Index columns) {
   return {array.mutable_data(), columns, rows, columns};
 }
 
+inline Doubles to_rows(ConstBlock block) {
+  Doubles result({block.columns, block.rows});
+  copy(block, Block{result.mutable_data(), block.rows, block.columns, block.rows});
+  return result;
+}
+
 }  // namespace structsparse::bindings

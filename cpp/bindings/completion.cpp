@@ -4,17 +4,10 @@
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
-#include "bindings/bindings.hpp"
+#include "bindings/blocks.hpp"
 
 namespace structsparse::bindings {
 namespace {
-
-Doubles to_rows(const Factors& factors) {
-  Doubles result({factors.count(), factors.rank()});
-  copy(factors.block(),
-       Block{result.mutable_data(), factors.rank(), factors.count(), factors.rank()});
-  return result;
-}
 
 Doubles solve_each_row(const Ratings& ratings, const Doubles& right, double ridge) {
   require(right.ndim() == 2 && right.shape(0) == ratings.columns(),
@@ -25,7 +18,7 @@ Doubles solve_each_row(const Ratings& ratings, const Doubles& right, double ridg
     const LongCall call;
     factors = solve_rows(ratings, factors, ridge);
   }
-  return to_rows(factors);
+  return to_rows(factors.block());
 }
 
 /// left[rows[e]] · right[columns[e]], or 0 where either index is −1.
@@ -82,8 +75,8 @@ void bind_completion(py::module_& module) {
       .def("result", [](const Completion& self) {
         const Offsets offsets = self.offsets();
         return py::make_tuple(offsets.mean, to_array(offsets.rows), to_array(offsets.columns),
-                              to_rows(self.left()), to_array(self.singular_values()),
-                              to_rows(self.right()));
+                              to_rows(self.left().block()), to_array(self.singular_values()),
+                              to_rows(self.right().block()));
       });
 }
 

@@ -11,5 +11,6 @@ PYBIND11_MODULE(_core, module) {
   bind_solvers(module);
   bind_completion(module);
   bind_coding(module);
+  bind_components(module);
   bind_images(module);
 }

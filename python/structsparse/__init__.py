@@ -9,6 +9,9 @@ from .completion.estimator import MatrixCompletion
 from .dictionary.coding import sparse_encode
 from .dictionary.learning import DictionaryLearning
 from .dictionary.topics import TopicTree
+from .components.cardinality import CardinalityPCA
+from .components.projector import ElasticNetPCA
+from .components.synthesis import SparsePCA, StructuredPCA
 from .kernels import MultipleKernelClassifier, MultipleKernelRegressor
 from .linear.estimators import (
     KSupportClassifier,
@@ -54,7 +57,7 @@ __all__ = [
     "MultipleKernelClassifier",
     "MultipleKernelRegressor",
     "OverlappingGroup",
-    "Path",
+    "Path","CardinalityPCA","ElasticNetPCA","SparsePCA","StructuredPCA",
     "ReducedRankClassifier",
     "ReducedRankRegressor",
     "SparseClassifier",

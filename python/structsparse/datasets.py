@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._checks import integer, real
+from typing import Any
+from ._checks import integer, positive, real
 from ._typing import Floats
 
 
@@ -42,3 +43,19 @@ def make_correlated_blocks(
     covariance = np.eye(40)
     covariance[:15, :15] = np.kron(np.eye(3), np.ones((5, 5))) + spread**2 * np.eye(15)
     return SyntheticProblem(X, X @ coef + rng.standard_normal(n_samples), coef, covariance)
+
+
+def make_rectangles(n_samples: int = 250, signal_to_noise: float = 0.5, random_state: Any = None) -> tuple[Floats, Floats, Floats]:
+    """Noisy mixtures of three overlapping rectangles on a 20 × 20 grid, after Jenatton, Obozinski and
+    Bach (2010). Returns the noisy signals, the clean ones, and the three atoms.
+
+    `signal_to_noise` is a ratio of root mean squares. The paper's own atoms and mixing are not known here.
+    """
+    rng = np.random.default_rng(random_state)
+    atoms = np.zeros((3, 20, 20))
+    atoms[0, 2:9, 2:10] = atoms[1, 6:14, 8:17] = atoms[2, 12:18, 3:11] = 1
+    atoms = atoms.reshape(3, -1)
+    mixing = np.array([[1, 0, 0.5], [0, 1, 0.5], [0.5, 0.5, 1]])
+    clean = rng.multivariate_normal(np.zeros(3), mixing, integer("n_samples", n_samples)) @ atoms
+    spread = np.sqrt(np.sum(atoms * (mixing @ atoms)) / 400) / positive("signal_to_noise", signal_to_noise)
+    return clean + rng.normal(0, spread, clean.shape), clean, atoms

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._checks import finite_numbers, flag, integer, real
 from .._labels import check_labels, number_labels
+from .._matrix import is_sparse
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
 from ..penalties import L1, ElasticNet, Penalty
@@ -73,7 +74,7 @@ class Coder:
             if dense is None:
                 parts.append(_to_sparse(codes, len(atoms)))
         if shortfalls:
-            message = f"{shortfalls} codes stopped short of the duality gap that tol allows. Raise tol or alpha."
+            message = f"{shortfalls} codes stopped short of tol. Raise tol or alpha."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if dense is not None:
             return dense
@@ -194,11 +195,11 @@ def sparse_encode(
 
 def _check_dictionary(dictionary: Any, n_features: int) -> Floats:
     atoms = finite_numbers(
-        "dictionary", dictionary.toarray() if sparse.issparse(dictionary) else dictionary
+        "dictionary", dictionary.toarray() if is_sparse(dictionary) else dictionary
     )
     if atoms.ndim != 2 or len(atoms) == 0 or atoms.shape[1] != n_features:
         raise ValueError(
-            f"dictionary must have one atom of X's {n_features} features in each row, but has shape {atoms.shape}"
+            f"dictionary must have rows of {n_features} features, but has shape {atoms.shape}"
         )
     if not (1e-70 <= (size := max(atoms.max(), -atoms.min())) <= 1e70 or size == 0):
         raise ValueError(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from typing import Any
+
 import numpy as np
 
 from .. import _core
@@ -99,8 +101,8 @@ class Learner:
         self._revive(~np.any([is_used for _, is_used in results], axis=0), signals, errors)
         return float(errors.sum())
 
-    def _absorb(self, coder: Coder, batch: Signals, decay: float) -> tuple[Floats, Floats]:
-        """Adds to the statistics. Returns each signal's squared error, and whether each atom was used."""
+    def _absorb(self, coder: Coder, batch: Signals, decay: float) -> tuple[Floats, Any]:
+        """Adds to the statistics. Returns the squared errors, and which atoms were used."""
         if batch.mask is not None and not self.is_masked:
             diagonal = self.curvatures.diagonal()[:, None]
             self.pulls += diagonal * self.atoms - self.curvatures @ self.atoms
@@ -117,7 +119,7 @@ class Learner:
             _core.accumulate(native, codes, decay, self.curvatures, self.pulls)
         return codes.squared_errors, np.bincount(codes.atoms, minlength=len(self.atoms)) > 0
 
-    def _revive(self, is_dead: Floats, signals: Signals, errors: Floats) -> None:
+    def _revive(self, is_dead: Any, signals: Signals, errors: Floats) -> None:
         """Dead atoms become the signals that were coded worst."""
         if not is_dead.any():
             return

@@ -106,7 +106,10 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self
 
     def partial_fit(self, X: MatrixLike, y: object = None, mask: ArrayLike | None = None) -> Self:
-        """Takes online steps on more signals, in constant memory. The first call sets `alpha_` unless it is given."""
+        """Takes online steps on more signals, in constant memory.
+
+        Without `alpha`, the first call sets `alpha_`.
+        """
         with fitting(self) as draft:
             is_first = not hasattr(self, "components_")
             signals = Signals.check(X, mask, draft, fitting=is_first)
@@ -242,7 +245,7 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
 
 def _first_atoms(signals: Signals, count: int, kind: str, rng: np.random.Generator) -> Floats:
-    """Random signals, and noise where those are too few or zero. Centres are spread out by k-means++."""
+    """Random signals, or noise where those are too few or zero. Centres come from k-means++."""
     wanted = min(len(signals), max(20 * count, 2000) if kind == "free" else count)
     rows = finite_numbers(
         "X", signals.take(rng.choice(len(signals), wanted, replace=False)).dense()

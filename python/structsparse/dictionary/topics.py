@@ -88,7 +88,7 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def transform(self, X: MatrixLike) -> Floats:
         """Each document's weight on each topic. An empty document has none."""
         check_is_fitted(self)
-        return self._model.transform(self._frequencies(X, fitting=False))
+        return np.asarray(self._model.transform(self._frequencies(X, fitting=False)))
 
     def top_words(
         self, vocabulary: ArrayLike | dict[Any, int] | None = None, n_words: int = 8
@@ -134,7 +134,7 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 
 def _first_topics(frequencies: Any, parents: Any, seed: int) -> Floats:
-    """Each node splits its documents among its children by k-means, and starts at what they share."""
+    """Each node clusters its documents among its children, which start at what sets them apart."""
     unit, leaf_of = normalize(frequencies), np.zeros(frequencies.shape[0], int)
     means = np.tile(frequencies.mean(axis=0), (len(parents), 1))
     for node in range(len(parents)):

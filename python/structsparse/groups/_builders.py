@@ -74,6 +74,24 @@ def grid(shape: Sequence[int], supports: str = "rectangle") -> list[Integers]:
     With `OverlappingGroup` the zeros are a union of half-planes, so what remains is a rectangle, or
     for "convex", a polygon whose sides run at multiples of 45°. Grids have one to three axes.
     """
+    sides, normals = _directions(shape, supports)
+    _check_size(math.prod(sides) * int((np.abs(normals) @ sides).sum()) // 2, "members")
+    halves: dict[bytes, Integers] = {}
+    for heights in grid_heights(shape, supports):
+        for level in range(heights.max()):
+            half = np.flatnonzero(heights <= level)
+            halves.setdefault(half.tobytes(), half)
+    return list(halves.values()) or [np.zeros(1, np.intp)]
+
+
+def grid_heights(shape: Sequence[int], supports: str) -> Integers:
+    """For each direction, each cell's height from 0. A half-plane is the cells up to a level."""
+    sides, normals = _directions(shape, supports)
+    heights = normals @ np.indices(sides).reshape(len(sides), -1)
+    return np.asarray(heights - heights.min(axis=1, keepdims=True))
+
+
+def _directions(shape: Sequence[int], supports: str) -> tuple[list[int], Integers]:
     sides = [integer("each of shape", side) for side in np.ravel(shape).tolist()]
     if not 1 <= len(sides) <= 3:
         raise ValueError(f"shape must have one to three axes, not {len(sides)}")
@@ -83,14 +101,4 @@ def grid(shape: Sequence[int], supports: str = "rectangle") -> list[Integers]:
         for normal in itertools.product((-1, 0, 1), repeat=len(sides))
         if np.count_nonzero(normal) == 1 or (is_convex and any(normal))
     ]
-    _check_size(
-        math.prod(sides) * sum(int(np.abs(normal) @ sides) for normal in normals) // 2, "members"
-    )
-    cells = np.indices(sides).reshape(len(sides), -1)
-    halves: dict[bytes, Integers] = {}
-    for normal in normals:
-        heights = np.array(normal) @ cells
-        for level in range(heights.min(), heights.max()):
-            half = np.flatnonzero(heights <= level)
-            halves.setdefault(half.tobytes(), half)
-    return list(halves.values()) or [np.zeros(1, np.intp)]
+    return sides, np.array(normals)

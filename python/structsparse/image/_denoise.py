@@ -14,7 +14,7 @@ from ..dictionary.learning import DictionaryLearning
 from ._picture import Picture, Window, check_image
 
 # These were chosen on crops of six photographs at σ = 25. Each pair is for grey and for colour.
-#: A dictionary is learnt for each of these patch sides. Their errors differ, so their mean gains 0.1 dB.
+#: A dictionary is learnt for each of these patch sides. Their mean gains 0.1 dB.
 CODING_SIDES = (6, 4), (9, 6), (12, 8)
 FILTER_SIDES = 7, 5
 #: In units of σ.

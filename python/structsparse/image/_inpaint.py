@@ -62,7 +62,7 @@ def _means(patches: Floats, masks: NDArray[np.bool_]) -> Floats:
 
 
 def _smooth_fill(values: Floats, weights: Floats) -> Floats:
-    """A weighted mean of the observed pixels nearby, from ever coarser grids where there are none."""
+    """A mean of the observed pixels nearby, from ever coarser grids where there are none."""
     near = ndimage.gaussian_filter(weights, (0.7, 0.7, 0))
     total = ndimage.gaussian_filter(values * weights, (0.7, 0.7, 0))
     if max(values.shape[:2]) <= 2:

@@ -43,7 +43,7 @@ def assemble_patches(
     channels, values = shape[2] if len(shape) > 2 else 1, numbers("patches", patches)
     if values.shape != (expected := (len(rows) * len(columns), size * size * channels)):
         raise ValueError(
-            f"patches must have shape {expected} for this image, size and stride, not {values.shape}"
+            f"patches must have shape {expected} for this image and stride, not {values.shape}"
         )
     values = values.reshape(len(rows), len(columns), size, size, channels)
     # A running mean returns equal values exactly.

@@ -23,18 +23,18 @@ def check_image(image: ArrayLike) -> NDArray[Any]:
     pixels = np.asarray(image)
     if pixels.dtype.kind not in "biuf" or np.ma.is_masked(image):
         raise ValueError(
-            f"image must hold real numbers, none of them masked, but has the dtype {pixels.dtype}"
+            f"image must hold real numbers, none masked, but has dtype {pixels.dtype}"
         )
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise ValueError(
-            f"image must have shape (height, width) or (height, width, channels), not {pixels.shape}"
+            f"image must have shape (height, width[, channels]), not {pixels.shape}"
         )
     return pixels
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Channels that are constant, such as an opaque alpha, or that repeat another are not restored anew."""
+    """A channel that is constant, such as an opaque alpha, or a repeat, is not restored anew."""
 
     original: NDArray[Any]
     #: These have three axes. `mask` is True where observed.
@@ -50,7 +50,7 @@ class Picture:
         pixels = np.atleast_3d(original)
         if pixels.shape[2] > MAX_CHANNELS:
             raise ValueError(
-                f"image has shape {original.shape}: its last axis must hold at most {MAX_CHANNELS} channels"
+                f"image has shape {original.shape}: at most {MAX_CHANNELS} channels, last"
             )
         if min(pixels.shape[:2]) < 2:
             raise ValueError(
@@ -70,7 +70,7 @@ class Picture:
         )
         if not np.isfinite(highs - lows).all():
             raise ValueError(
-                "image contains NaN or infinity. To fill such pixels, hide them with the mask of inpaint"
+                "image contains NaN or infinity. To fill them, hide them in the mask of inpaint"
             )
 
         def is_same(a: int, b: int) -> bool:
@@ -97,7 +97,7 @@ class Picture:
         return int(min(grey if len(self.channels) == 1 else colour, *self.pixels.shape[:2]))
 
     def scaled(self, values: NDArray[Any], mask: NDArray[np.bool_] | None, unit: float) -> Floats:
-        """Some of `pixels`, in the channels to restore and in this unit, with zeros where hidden."""
+        """Some of `pixels`, in the channels to restore and this unit, with zeros where hidden."""
         lows = self.lows[self.channels]
         own = values[..., self.channels]
         return np.ascontiguousarray(

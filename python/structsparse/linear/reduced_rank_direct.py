@@ -1,4 +1,4 @@
-"""Reduced-rank least squares: the ridge fit, projected on its fitted values' top singular vectors."""
+"""Reduced-rank least squares: the ridge fit, projected on its fit's top singular vectors."""
 
 from typing import Any
 
@@ -69,7 +69,8 @@ def _decompose_dense(
 def _decompose_sparse(
     problem: Problem, weights: Floats, is_scaled: bool, Y: Floats
 ) -> tuple[Floats, Floats, Floats, Any]:
-    X, roots = sparse.csc_array(problem.X, dtype=float, copy=True), np.sqrt(weights)
+    X: Any = sparse.csc_array(problem.X, dtype=float, copy=True)
+    roots = np.sqrt(weights)
     X.sum_duplicates()
     counts, means = np.diff(X.indptr), weights @ X * problem.fit_intercept
     # Only a full column can have a mean far beyond its spread, and it is centred as it lies.

@@ -63,6 +63,10 @@ class Penalty(BaseEstimator, ABC):
     def _native(self, like: Floats) -> _core.Penalty:
         """Checks the parameters, and builds the core's penalty for vectors shaped like these."""
 
+    def _operator(self, layout: Layout) -> Any:
+        """The core's value, prox and dual norm on the features themselves."""
+        return self._bind(layout).native
+
     def _size(self) -> int | None:
         """The length of vector that the parameters fix, if they plainly do."""
         return None

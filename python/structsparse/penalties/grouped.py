@@ -247,7 +247,10 @@ class LatentGroup(_Grouped):
         return np.split(parts, structure.membership.sizes().cumsum()[:-1])
 
     def _build(self, size: int) -> Any:
-        structure = self._structure(Layout(size))
+        return self._operator(Layout(size))
+
+    def _operator(self, layout: Layout) -> Any:
+        structure = self._structure(layout)
         is_free = structure.is_free | structure.variables_with_weight(0)
         return _core.LatentGroup(structure.native(_roles_of_memberships(structure)[0], is_free))
 

@@ -135,9 +135,10 @@ def topics(
     depths, places = _lay_out(model.parents_)
     if ax is None:
         ax = axes_or_new(None)
-        ax.figure.set_size_inches(
+        figure: Any = ax.figure
+        figure.set_size_inches(
             1 + 2.2 * (depths.max() + 1), 0.5 + 0.16 * (n_words + 1) * (places.max() + 1)
-        )  # type: ignore[union-attr]
+        )
     _draw_edges(ax, np.c_[depths, places], model.parents_)
     box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.6"}
     for depth, place, own in zip(depths, places, words, strict=True):
