@@ -24,9 +24,7 @@ def compare(name, users, items, ratings):
         start = time.perf_counter()
         error = np.sqrt(np.mean((model.fit_cells(*train).predict_cells(*test[:2]) - test[2]) ** 2))
         seconds = time.perf_counter() - start
-        print(
-            f"{name:<10} {method:<16} RMSE {error:.4f}, rank {model.rank_}, {seconds:.1f} s"
-        )
+        print(f"{name:<10} {method:<16} RMSE {error:.4f}, rank {model.rank_}, {seconds:.1f} s")
 
 
 if __name__ == "__main__":

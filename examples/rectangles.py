@@ -14,7 +14,9 @@ import structsparse as ss
 
 
 def error(model, noisy, clean):
-    return np.linalg.norm(model.inverse_transform(model.transform(noisy)) - clean) / np.linalg.norm(clean)
+    return np.linalg.norm(model.inverse_transform(model.transform(noisy)) - clean) / np.linalg.norm(
+        clean
+    )
 
 
 def main():
@@ -23,7 +25,9 @@ def main():
     errors = {"PCA": [], "sparse": [], "structured": []}
     for seed in range(parser.parse_args().trials):
         X, clean, _ = ss.datasets.make_rectangles(1500, random_state=seed)
-        for own, model in zip(errors.values(), [PCA(3), ss.SparsePCA(3), ss.StructuredPCA(3, (20, 20))], strict=True):
+        for own, model in zip(
+            errors.values(), [PCA(3), ss.SparsePCA(3), ss.StructuredPCA(3, (20, 20))], strict=True
+        ):
             fits = [model.fit(X[:250])]
             for factor in [0.25, 0.5, 2] if hasattr(model, "alpha_") else []:
                 fits.append(clone(model).set_params(alpha=factor * model.alpha_).fit(X[:250]))

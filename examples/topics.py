@@ -38,14 +38,16 @@ def classify(folder, n_splits):
     rows = np.isin(groups, ["alt.atheism", "talk.religion.misc"])
     X, y = counts[rows], groups[rows]
     X = X[:, np.flatnonzero((X > 0).sum(axis=0) >= 3)]
-    print("topics   tree    LDA    NMF    PCA")
+    print("topics   tree  loose    LDA    NMF    PCA")
     for depth in range(1, 6):
+        tree = ss.TopicTree([2] * depth)
         size = 2 ** (depth + 1) - 1
         methods = [
-            ss.TopicTree([2] * depth),
+            tree,
+            ss.TopicTree(tree.branching, tree.fit(X).alpha_ / 10),
             LatentDirichletAllocation(size, random_state=0),
-            make_pipeline(Normalizer("l1"), NMF(size, max_iter=500, tol=1e-3, random_state=0)),
-            make_pipeline(Normalizer("l1"), PCA(size, random_state=0)),
+            make_pipeline(Normalizer(), NMF(size, max_iter=500, tol=1e-3, random_state=0)),
+            make_pipeline(Normalizer(), PCA(size, random_state=0)),
         ]
         scores = []
         for train, test in ShuffleSplit(n_splits, train_size=1000, random_state=0).split(X):

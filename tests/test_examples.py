@@ -60,6 +60,11 @@ def test_latent_recovery(run_example):
     assert int(shares[0]) < int(shares[1])
 
 
+def test_rectangles(run_example):
+    errors = re.findall(r"error (\S+)", run_example("rectangles.py", "--trials", "2"))
+    assert errors == sorted(errors, reverse=True) and len(errors) == 3
+
+
 def test_overlap_supports(run_example, tmp_path):
     run_example("overlap_supports.py")
     assert (tmp_path / "overlap_supports.png").stat().st_size > 5000

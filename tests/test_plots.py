@@ -79,3 +79,23 @@ def test_groups_are_bars_under_their_own_names():
         dict(zip(names, [bar.get_width() for bar in ax.patches], strict=True))
         == model.group_strengths_
     )
+
+
+def test_atoms_as_a_mosaic_and_as_a_tree():
+    X = np.random.default_rng(0).standard_normal((40, 12))
+    model = ss.DictionaryLearning(None, ss.Tree([-1, 0, 0, 1, 1]), max_iter=1).fit(X)
+    assert len(ss.plot.atoms(model).images) == 5
+    [mosaic] = ss.plot.atoms(model, shape=(3, 4), tree=False).images
+    first = model.components_[0].reshape(3, 4)
+    assert mosaic.get_array().shape == (7, 14, 3)
+    np.testing.assert_allclose(mosaic.get_array()[:3, :4, 0], (1 + first / np.abs(first).max()) / 2)
+    with pytest.raises(ValueError, match="shape"):
+        ss.plot.atoms(X[:, :7])
+
+
+def test_topics_keep_words_literal():
+    words = ["$\\frac{$", "_a", "b", "c"]
+    model = ss.TopicTree([2]).fit(np.random.default_rng(0).poisson(2, (30, 4)))
+    ax = ss.plot.topics(model, words)
+    ax.figure.canvas.draw()
+    assert [text.get_text().split("\n") for text in ax.texts] == model.top_words(words)

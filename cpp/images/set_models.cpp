@@ -147,6 +147,31 @@ Vector code_sets(const PatchGrid& grid, View image, const PatchSets& sets, Const
   });
 }
 
+Vector shrink_sets(const PatchGrid& grid, View image, const PatchSets& sets, double variance) {
+  const double aspect = 1.0 * grid.patch_size() / sets.size, unit = sets.size * variance;
+  const auto estimate = [&](IndexView patches, Block out) {
+    read_set(grid, image, patches, out);
+    const Vector mean = mean_patch(out);
+    add_to_each(-1, mean, out);
+    Matrix vectors = blas::product(out, Form::plain, out, Form::transposed);
+    const Vector values = blas::eigendecompose(vectors.all());
+    const Index first =
+        std::ranges::upper_bound(values, unit * square(1 + std::sqrt(aspect))) - values.begin();
+    const Block kept = vectors.all().block(0, first, out.rows, out.rows - first);
+    for (Index j = 0; j < kept.columns; ++j) {
+      const double size = values[first + j] / unit;
+      scale(std::sqrt(std::sqrt(std::max(square(size - aspect - 1) - 4 * aspect, 0.0)) / size),
+            kept.column(j));
+    }
+    blas::multiply(1, kept, Form::plain,
+                   blas::product(kept, Form::transposed, out, Form::plain).all(), Form::plain, 0,
+                   out);
+    add_to_each(1, mean, out);
+    return 1.0;
+  };
+  return blend_estimates(grid, sets, [&]() -> SetEstimator { return estimate; });
+}
+
 Vector filter_sets(const PatchGrid& grid, View image, View pilot, const PatchSets& sets,
                    double variance, View mask, ConstBlock smoothness) {
   return blend_estimates(grid, sets, [&]() -> SetEstimator {

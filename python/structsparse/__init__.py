@@ -6,12 +6,12 @@ from types import ModuleType
 from . import datasets, groups, image, penalties
 from .completion.cross_validated import MatrixCompletionCV
 from .completion.estimator import MatrixCompletion
-from .dictionary.coding import sparse_encode
-from .dictionary.learning import DictionaryLearning
-from .dictionary.topics import TopicTree
 from .components.cardinality import CardinalityPCA
 from .components.projector import ElasticNetPCA
 from .components.synthesis import SparsePCA, StructuredPCA
+from .dictionary.coding import sparse_encode
+from .dictionary.learning import DictionaryLearning
+from .dictionary.topics import TopicTree
 from .kernels import MultipleKernelClassifier, MultipleKernelRegressor
 from .linear.estimators import (
     KSupportClassifier,
@@ -42,8 +42,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "L1",
+    "CardinalityPCA",
     "DictionaryLearning",
     "ElasticNet",
+    "ElasticNetPCA",
     "Group",
     "KSupport",
     "KSupportClassifier",
@@ -57,14 +59,16 @@ __all__ = [
     "MultipleKernelClassifier",
     "MultipleKernelRegressor",
     "OverlappingGroup",
-    "Path","CardinalityPCA","ElasticNetPCA","SparsePCA","StructuredPCA",
+    "Path",
     "ReducedRankClassifier",
     "ReducedRankRegressor",
     "SparseClassifier",
     "SparseClassifierCV",
+    "SparsePCA",
     "SparseRegressor",
     "SparseRegressorCV",
     "SpectralKSupport",
+    "StructuredPCA",
     "TopicTree",
     "TraceNorm",
     "Tree",

@@ -236,6 +236,7 @@ class Matches:
         self, guide: Floats, channels: int, side: int, stride: int, radius: int, size: int
     ) -> None: ...
     def code(self, image: Floats, atoms: Floats, mean_squared_error: float, /) -> Floats: ...
+    def shrink(self, image: Floats, variance: float, /) -> Floats: ...
     def filter(self, image: Floats, pilot: Floats, variance: float, /) -> Floats: ...
     def interpolate(
         self, pilot: Floats, mask: NDArray[Any], smoothness: Floats, variance: float, /
@@ -247,7 +248,9 @@ class ComponentRule:
     @overload
     def __init__(self, max_count: int, /) -> None: ...
     @overload
-    def __init__(self, heights: Integers, cells: int, exponent: float, max_count: int, /) -> None: ...
+    def __init__(
+        self, heights: Integers, cells: int, exponent: float, max_count: int, /
+    ) -> None: ...
 
 class Deflation:
     hotelling: Deflation
@@ -261,8 +264,38 @@ class CenteredMatrix:
     @property
     def total_squares(self) -> float: ...
     def scores(self, components: Floats, /) -> Floats: ...
-    def synthesize(self, rule: ComponentRule, count: int, alpha: float, is_nonnegative: bool, tolerance: float, max_rounds: int, seed: int, /) -> tuple[Floats, float, int, bool]: ...
-    def fit_projector(self, divisor: float, l1: Floats, l2: float, max_counts: Integers, tolerance: float, max_rounds: int, /) -> tuple[Floats, Floats, int, bool]: ...
-    def fit_cardinalities(self, divisor: float, counts: Integers, deflation: Deflation, /) -> tuple[Floats, Floats, bool]: ...
+    def synthesize(
+        self,
+        rule: ComponentRule,
+        count: int,
+        alpha: float,
+        is_nonnegative: bool,
+        tolerance: float,
+        max_rounds: int,
+        seed: int,
+        /,
+    ) -> tuple[Floats, float, int, bool]: ...
+    def fit_projector(
+        self,
+        divisor: float,
+        l1: Floats,
+        l2: float,
+        max_counts: Integers,
+        tolerance: float,
+        max_rounds: int,
+        /,
+    ) -> tuple[Floats, Floats, int, bool]: ...
+    def fit_cardinalities(
+        self, divisor: float, counts: Integers, deflation: Deflation, /
+    ) -> tuple[Floats, Floats, bool]: ...
 
-def fit_cardinalities(covariance: Floats, deficit: float, counts: Integers, deflation: Deflation, relaxes: bool, tolerance: float, max_steps: int, /) -> tuple[Floats, Floats, bool]: ...
+def fit_cardinalities(
+    covariance: Floats,
+    deficit: float,
+    counts: Integers,
+    deflation: Deflation,
+    relaxes: bool,
+    tolerance: float,
+    max_steps: int,
+    /,
+) -> tuple[Floats, Floats, bool]: ...

@@ -1,10 +1,10 @@
 """Generators of the synthetic problems in the literature."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from typing import Any
 from ._checks import integer, positive, real
 from ._typing import Floats
 
@@ -45,7 +45,9 @@ def make_correlated_blocks(
     return SyntheticProblem(X, X @ coef + rng.standard_normal(n_samples), coef, covariance)
 
 
-def make_rectangles(n_samples: int = 250, signal_to_noise: float = 0.5, random_state: Any = None) -> tuple[Floats, Floats, Floats]:
+def make_rectangles(
+    n_samples: int = 250, signal_to_noise: float = 0.5, random_state: Any = None
+) -> tuple[Floats, Floats, Floats]:
     """Noisy mixtures of three overlapping rectangles on a 20 × 20 grid, after Jenatton, Obozinski and
     Bach (2010). Returns the noisy signals, the clean ones, and the three atoms.
 
@@ -57,5 +59,7 @@ def make_rectangles(n_samples: int = 250, signal_to_noise: float = 0.5, random_s
     atoms = atoms.reshape(3, -1)
     mixing = np.array([[1, 0, 0.5], [0, 1, 0.5], [0.5, 0.5, 1]])
     clean = rng.multivariate_normal(np.zeros(3), mixing, integer("n_samples", n_samples)) @ atoms
-    spread = np.sqrt(np.sum(atoms * (mixing @ atoms)) / 400) / positive("signal_to_noise", signal_to_noise)
+    spread = np.sqrt(np.sum(atoms * (mixing @ atoms)) / 400) / positive(
+        "signal_to_noise", signal_to_noise
+    )
     return clean + rng.normal(0, spread, clean.shape), clean, atoms

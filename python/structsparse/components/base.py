@@ -29,7 +29,10 @@ class Samples:
     def __init__(self, X: MatrixLike) -> None:
         self.X, self.divisor = X, max(X.shape[0] - 1, 1)
         self.matrix = _core.CenteredMatrix(make_storage(X), True)
-        self.means, self.total_variance = self.matrix.means, self.matrix.total_squares / self.divisor
+        self.means, self.total_variance = (
+            self.matrix.means,
+            self.matrix.total_squares / self.divisor,
+        )
 
     def covariance_of(self, components: Floats) -> Floats:
         scores = self.matrix.scores(components)
@@ -37,9 +40,16 @@ class Samples:
 
     def covariance(self) -> Floats:
         size = self.X.shape[1]
-        if is_sparse(self.X) and self.X.nnz < self.X.shape[0] * size / 20 and (self.means**2).sum() < 100 * self.total_variance:
+        if (
+            is_sparse(self.X)
+            and self.X.nnz < self.X.shape[0] * size / 20
+            and (self.means**2).sum() < 100 * self.total_variance
+        ):
             X = self.X.astype(float)
-            return np.asarray((X.T @ X).toarray() - X.shape[0] * np.outer(self.means, self.means)) / self.divisor
+            return (
+                np.asarray((X.T @ X).toarray() - X.shape[0] * np.outer(self.means, self.means))
+                / self.divisor
+            )
         total, step = np.zeros((size, size)), max(2**20 // size, 256)
         for first in range(0, self.X.shape[0], step):
             block = self.X[first : first + step]
@@ -52,15 +62,21 @@ class GivenCovariance:
     def __init__(self, X: MatrixLike) -> None:
         matrix = finite_numbers("X", X.toarray() if is_sparse(X) else X)
         if matrix.shape[0] != matrix.shape[1]:
-            raise ValueError(f"With precomputed=True, X must be a square covariance matrix, not of shape {matrix.shape}")
+            raise ValueError(
+                f"With precomputed=True, X must be a square covariance matrix, not of shape {matrix.shape}"
+            )
         size = np.abs(matrix).max()
         if np.abs(matrix - matrix.T).max() > 1e-6 * size:
-            raise ValueError("With precomputed=True, X must be a covariance matrix, but it is not symmetric")
+            raise ValueError(
+                "With precomputed=True, X must be a covariance matrix, but it is not symmetric"
+            )
         self._matrix = (matrix + matrix.T) / 2
         # Tables that were rounded for print, or computed in single precision, dip a little.
         self.deficit = max(-linalg.eigvalsh(self._matrix, subset_by_index=(0, 0))[0], 0)
         if self.deficit > 1e-3 * size * np.sqrt(len(matrix)):
-            raise ValueError(f"With precomputed=True, X must be positive semi-definite, but has the eigenvalue {-self.deficit:.3g}")
+            raise ValueError(
+                f"With precomputed=True, X must be positive semi-definite, but has the eigenvalue {-self.deficit:.3g}"
+            )
         self.means, self.total_variance = np.zeros(len(matrix)), float(np.trace(matrix))
 
     def covariance_of(self, components: Floats) -> Floats:
@@ -81,10 +97,16 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """X is centred as it is read, and a sparse X stays sparse."""
         with fitting(self) as draft:
             checked = check_matrix(X, draft)
-            data = GivenCovariance(checked) if flag("precomputed", getattr(self, "precomputed", False)) else Samples(checked)
+            data = (
+                GivenCovariance(checked)
+                if flag("precomputed", getattr(self, "precomputed", False))
+                else Samples(checked)
+            )
             count = draft._count(checked.shape)
             if count > MAX_COMPONENTS or count * sum(checked.shape) > MAX_NUMBERS:
-                raise ValueError(f"n_components={count} is above the limit of {min(MAX_COMPONENTS, MAX_NUMBERS // sum(checked.shape))} for this X")
+                raise ValueError(
+                    f"n_components={count} is above the limit of {min(MAX_COMPONENTS, MAX_NUMBERS // sum(checked.shape))} for this X"
+                )
             draft._fit(data, count, column_labels(X))
         return self
 
@@ -94,7 +116,12 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         X = check_matrix(X, self, fitting=False)
         if isinstance(X, np.ndarray):
             step = max(2**20 // X.shape[1], 1)
-            return np.concatenate([(X[first : first + step] - self.mean_) @ self._projector for first in range(0, len(X), step)])
+            return np.concatenate(
+                [
+                    (X[first : first + step] - self.mean_) @ self._projector
+                    for first in range(0, len(X), step)
+                ]
+            )
         return np.asarray(X @ self._projector - self.mean_ @ self._projector)
 
     def inverse_transform(self, X: MatrixLike) -> Floats:
@@ -102,7 +129,9 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         check_is_fitted(self)
         scores = check_array(X, input_name="X")
         if scores.shape[1] != self.n_components_:
-            raise ValueError(f"X has {scores.shape[1]} columns, but there are {self.n_components_} components")
+            raise ValueError(
+                f"X has {scores.shape[1]} columns, but there are {self.n_components_} components"
+            )
         return np.asarray(scores @ self.components_ + self.mean_)
 
     def __sklearn_tags__(self) -> Tags:
@@ -117,20 +146,32 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _count(self, shape: tuple[int, int]) -> int:
         if self.n_components is not None:
             return integer("n_components", self.n_components)
-        lengths = [np.size(value) for name in ("l1", "n_nonzero") if np.ndim(value := getattr(self, name, 0)) > 0]
+        lengths = [
+            np.size(value)
+            for name in ("l1", "n_nonzero")
+            if np.ndim(value := getattr(self, name, 0)) > 0
+        ]
         return max(lengths[0], 1) if lengths else min(*shape, 10)
 
-    def _describe(self, data: Data, components: Floats, *, sorts: bool, has_converged: bool) -> Integers:
+    def _describe(
+        self, data: Data, components: Floats, *, sorts: bool, has_converged: bool
+    ) -> Integers:
         """Returns the order in which it took the components."""
         if not has_converged:
-            warnings.warn("The fit stopped short of tol. Raise max_iter or tol.", ConvergenceWarning, stacklevel=4)
+            warnings.warn(
+                "The fit stopped short of tol. Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
         largest = components[np.arange(len(components)), np.abs(components).argmax(axis=1), None]
         unit = components / np.where(largest != 0, largest, 1) + 0.0
         unit /= np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 1)
         order, self.explained_variance_ = _adjusted_variances(data.covariance_of(unit), sorts)
         self.components_, self.mean_, self.n_components_ = unit[order], data.means, len(unit)
         self.explained_variance_ratio_ = self.explained_variance_ / (data.total_variance or 1)
-        self._projector = self.components_.T @ linalg.pinvh(self.components_ @ self.components_.T, rtol=1e-12)
+        self._projector = self.components_.T @ linalg.pinvh(
+            self.components_ @ self.components_.T, rtol=1e-12
+        )
         return order
 
 
@@ -156,4 +197,9 @@ def per_component(name: str, values: Any, count: int) -> NDArray[Any]:
 
 
 def check_counts(n_nonzero: Any, count: int) -> Integers:
-    return np.array([integer("n_nonzero", each) for each in per_component("n_nonzero", n_nonzero, count).tolist()])
+    return np.array(
+        [
+            integer("n_nonzero", each)
+            for each in per_component("n_nonzero", n_nonzero, count).tolist()
+        ]
+    )

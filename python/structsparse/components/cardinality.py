@@ -56,17 +56,26 @@ class CardinalityPCA(Components):
 
     def _fit(self, data: Data, count: int, names: Any) -> None:
         size = len(data.means)
-        counts = check_counts(int(np.ceil(np.sqrt(size))) if self.n_nonzero is None else self.n_nonzero, count)
+        counts = check_counts(
+            int(np.ceil(np.sqrt(size))) if self.n_nonzero is None else self.n_nonzero, count
+        )
         relaxes = option("method", self.method, ("power", "sdp")) == "sdp"
-        deflation = getattr(_core.Deflation, option("deflation", self.deflation, ("schur", "projection", "hotelling")))
+        deflation = getattr(
+            _core.Deflation,
+            option("deflation", self.deflation, ("schur", "projection", "hotelling")),
+        )
         tol, max_iter = real("tol", self.tol), integer("max_iter", self.max_iter)
         if relaxes and size > MAX_STORED_SIDE:
-            raise ValueError(f"method='sdp' takes at most {MAX_STORED_SIDE} features, but X has {size}")
+            raise ValueError(
+                f"method='sdp' takes at most {MAX_STORED_SIDE} features, but X has {size}"
+            )
         if isinstance(data, Samples) and size > MAX_STORED_SIDE:
             found = data.matrix.fit_cardinalities(data.divisor, counts, deflation)
         else:
             deficit = 0.0 if isinstance(data, Samples) else data.deficit
-            found = _core.fit_cardinalities(data.covariance(), deficit, counts, deflation, relaxes, tol, max_iter)
+            found = _core.fit_cardinalities(
+                data.covariance(), deficit, counts, deflation, relaxes, tol, max_iter
+            )
         components, self.upper_bound_, has_converged = found
         self.n_iter_ = count
         self._describe(data, components, sorts=False, has_converged=has_converged)

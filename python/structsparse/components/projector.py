@@ -62,10 +62,18 @@ class ElasticNetPCA(Components):
             raise ValueError("Give l1 or n_nonzero, not both")
         l1 = np.full(count, -DEFAULT_L1_SHARE)
         if self.l1 is not None:
-            l1 = np.array([real("l1", each) for each in per_component("l1", self.l1, count).tolist()])
+            l1 = np.array(
+                [real("l1", each) for each in per_component("l1", self.l1, count).tolist()]
+            )
         size = len(data.means)
-        l2 = DEFAULT_L2_SHARE * data.total_variance / size if self.l2 is None else real("l2", self.l2)
-        counts = np.empty(0, np.intp) if self.n_nonzero is None else check_counts(self.n_nonzero, count)
+        l2 = (
+            DEFAULT_L2_SHARE * data.total_variance / size
+            if self.l2 is None
+            else real("l2", self.l2)
+        )
+        counts = (
+            np.empty(0, np.intp) if self.n_nonzero is None else check_counts(self.n_nonzero, count)
+        )
         if isinstance(data, Samples) and not 2 * size < min(data.X.shape[0], 2 * MAX_ROOT_SIDE):
             matrix, divisor = data.matrix, data.divisor
         else:

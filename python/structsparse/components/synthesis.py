@@ -27,7 +27,9 @@ class _Synthesis(Components):
     def _max_count(self) -> int:
         return 0 if self.n_nonzero is None else integer("n_nonzero", self.n_nonzero)
 
-    def _synthesize(self, data: Samples, count: int, rule: _core.ComponentRule, default_share: float) -> None:
+    def _synthesize(
+        self, data: Samples, count: int, rule: _core.ComponentRule, default_share: float
+    ) -> None:
         components, self.alpha_, self.n_iter_, has_converged = data.matrix.synthesize(
             rule,
             count,
@@ -84,13 +86,17 @@ class SparsePCA(_Synthesis):
     def _fit(self, data: Samples, count: int, names: Any) -> None:
         penalty, max_count = check_penalty(self.penalty), self._max_count()
         if isinstance(penalty, MatrixNorm):
-            raise ValueError("penalty must apply to one component at a time, which a penalty on matrices does not")
+            raise ValueError(
+                "penalty must apply to one component at a time, which a penalty on matrices does not"
+            )
         if max_count and self.alpha is not None:
             raise ValueError("Give alpha or n_nonzero, not both")
         if max_count and type(penalty) is L1 and penalty.weights is None and not penalty.positive:
             rule = _core.ComponentRule(max_count)
         else:
-            rule = _core.ComponentRule(penalty._operator(Layout(len(data.means), 1, names)), max_count)
+            rule = _core.ComponentRule(
+                penalty._operator(Layout(len(data.means), 1, names)), max_count
+            )
         self._synthesize(data, count, rule, 0.0 if max_count else 0.2)
 
 
@@ -111,7 +117,7 @@ class StructuredPCA(_Synthesis):
     exponent : float, default=0.5
         From 0.1 to 1, where the penalty is convex and the supports are much larger.
     alpha : float, default=None
-        By default 0.3 of the alpha that empties a typical starting component.
+        By default 0.45 of the alpha that empties a typical starting component.
     n_nonzero : int, default=None
         Supports are cut down to at most this many cells, and the default alpha is far smaller.
 
@@ -128,7 +134,14 @@ class StructuredPCA(_Synthesis):
     def _fit(self, data: Samples, count: int, names: Any) -> None:
         cells, max_count = len(data.means), self._max_count()
         shape = [cells] if self.shape is None else self.shape
-        if (size := math.prod(integer("each of shape", side) for side in np.ravel(shape).tolist())) != cells:
+        if (
+            size := math.prod(integer("each of shape", side) for side in np.ravel(shape).tolist())
+        ) != cells:
             raise ValueError(f"shape={self.shape} has {size} cells, but X has {cells} columns")
-        rule = _core.ComponentRule(grid_heights(shape, self.supports), cells, real("exponent", self.exponent, 0.1, 1), max_count)
-        self._synthesize(data, count, rule, 0.01 if max_count else 0.3)
+        rule = _core.ComponentRule(
+            grid_heights(shape, self.supports),
+            cells,
+            real("exponent", self.exponent, 0.1, 1),
+            max_count,
+        )
+        self._synthesize(data, count, rule, 0.01 if max_count else 0.45)

@@ -1,7 +1,6 @@
 """A dictionary with the statistics of the signals that it has seen."""
 
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np

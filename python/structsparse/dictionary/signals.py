@@ -65,7 +65,9 @@ class Signals:
         X = self.X
         if is_sparse(X) and self.mask is None:
             return _core.Signals(X.indptr, X.indices, X.data, X.shape[1])
-        return _core.Signals(np.require(X.toarray() if is_sparse(X) else X, float, ["C", "A"]), self.mask)
+        return _core.Signals(
+            np.require(X.toarray() if is_sparse(X) else X, float, ["C", "A"]), self.mask
+        )
 
 
 def check_mask(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:

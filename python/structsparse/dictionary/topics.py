@@ -29,7 +29,8 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     It is `DictionaryLearning` on each document's word frequencies, with non-negative codes under
     the ℓ∞ tree norm, and topics that are non-negative and sum to at most 1 (Jenatton, Mairal,
-    Obozinski and Bach 2011). A document uses a topic only along with those above it.
+    Obozinski and Bach 2011). The frequencies are scaled to unit length, or short documents would
+    take the leaves for themselves. A smaller alpha gives a looser tree and codes that tell more.
 
     Parameters
     ----------
@@ -130,12 +131,12 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         )
         counts.sum_duplicates()
         check_non_negative(counts, "TopicTree")
-        return normalize(counts, "l1", copy=False)
+        return normalize(counts, copy=False)
 
 
 def _first_topics(frequencies: Any, parents: Any, seed: int) -> Floats:
     """Each node clusters its documents among its children, which start at what sets them apart."""
-    unit, leaf_of = normalize(frequencies), np.zeros(frequencies.shape[0], int)
+    leaf_of = np.zeros(frequencies.shape[0], int)
     means = np.tile(frequencies.mean(axis=0), (len(parents), 1))
     for node in range(len(parents)):
         children, rows = np.flatnonzero(parents == node), np.flatnonzero(leaf_of == node)
@@ -146,8 +147,8 @@ def _first_topics(frequencies: Any, parents: Any, seed: int) -> Floats:
                 len(children), batch_size=None, max_iter=10, random_state=seed, n_nonzero=1
             )
             leaf_of[rows] = children[
-                np.abs(clusters.set_output(transform="default").fit_transform(unit[rows])).argmax(
-                    axis=1
-                )
+                np.abs(
+                    clusters.set_output(transform="default").fit_transform(frequencies[rows])
+                ).argmax(axis=1)
             ]
     return as_atoms(means - 0.8 * means[parents] * (parents >= 0)[:, None], "nonnegative-l1")

@@ -16,12 +16,15 @@ from ._picture import Picture, Window, check_image
 # These were chosen on crops of six photographs at σ = 25. Each pair is for grey and for colour.
 #: A dictionary is learnt for each of these patch sides. Their mean gains 0.1 dB.
 CODING_SIDES = (6, 4), (9, 6), (12, 8)
+SHRINKING_SIDES = 7, 4
 FILTER_SIDES = 7, 5
 #: In units of σ.
 LEARNING_ALPHA = 2.6
 #: Coding ends at this share of the noise's variance, and the filter assumes this one.
 ERROR_SHARE = 1.05
 VARIANCE_SHARE = 0.7
+#: Shrinking singular values halfway back to the noisy image gains another 0.07 dB.
+HALFWAY_VARIANCE = 0.21
 #: The noise that the last matching sees. With none, it gathers the pilot's own artefacts.
 GUIDE_SHARE = 0.25
 
@@ -74,9 +77,7 @@ def denoise(image: ArrayLike, sigma: float | None = None, *, verbose: bool = Fal
         dictionaries = {side: _learn(picture.sample(side, 20_000, sigma)[0]) for side in sides}
 
         def restore(window: Window) -> Floats:
-            return _denoise_tile(
-                picture.tile(window, sigma)[0], dictionaries, picture.side(*FILTER_SIDES)
-            )
+            return _denoise_tile(picture, picture.tile(window, sigma)[0], dictionaries)
 
         return picture.restore(restore, sigma, verbose)
 
@@ -88,22 +89,22 @@ def _learn(patches: Floats) -> Floats:
     return DictionaryLearning(256, alpha=alpha, max_iter=1).fit(signals).components_
 
 
-def _denoise_tile(noisy: Floats, dictionaries: dict[int, Floats], filter_side: int) -> Floats:
+def _denoise_tile(picture: Picture, noisy: Floats, dictionaries: dict[int, Floats]) -> Floats:
     """The noise has variance 1."""
 
-    def match(guide: Floats, side: int, size: int) -> _core.Matches:
-        return _core.Matches(
-            guide.mean(axis=2), noisy.shape[2], side, stride=4, radius=15, size=size
-        )
+    def match(guide: Floats, side: int, size: int, stride: int = 4, radius: int = 15) -> Any:
+        return _core.Matches(guide.mean(axis=2), noisy.shape[2], side, stride, radius, size)
 
     blurred = ndimage.gaussian_filter(noisy, (0.6, 0.6, 0))
-    pilot = np.mean(
+    coded = np.mean(
         [
             match(blurred, side, 16).code(noisy, atoms, ERROR_SHARE)
             for side, atoms in dictionaries.items()
         ],
         axis=0,
     )
-    return match(pilot + GUIDE_SHARE * (noisy - pilot), filter_side, 32).filter(
-        noisy, pilot, VARIANCE_SHARE
-    )
+    halfway = (coded + noisy) / 2
+    sets = match(halfway, picture.side(*SHRINKING_SIDES), 70, stride=5, radius=20)
+    pilot = (coded + sets.shrink(halfway, HALFWAY_VARIANCE)) / 2
+    sets = match(pilot + GUIDE_SHARE * (noisy - pilot), picture.side(*FILTER_SIDES), 32)
+    return np.asarray(sets.filter(noisy, pilot, VARIANCE_SHARE))

@@ -22,13 +22,9 @@ Window = tuple[slice, slice]
 def check_image(image: ArrayLike) -> NDArray[Any]:
     pixels = np.asarray(image)
     if pixels.dtype.kind not in "biuf" or np.ma.is_masked(image):
-        raise ValueError(
-            f"image must hold real numbers, none masked, but has dtype {pixels.dtype}"
-        )
+        raise ValueError(f"image must hold real numbers, none masked, but has dtype {pixels.dtype}")
     if pixels.ndim not in (2, 3) or pixels.size == 0:
-        raise ValueError(
-            f"image must have shape (height, width[, channels]), not {pixels.shape}"
-        )
+        raise ValueError(f"image must have shape (height, width[, channels]), not {pixels.shape}")
     return pixels
 
 
