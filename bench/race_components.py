@@ -19,7 +19,7 @@ from timing import best_time, header, row, run_sections, show
 
 
 def sparse_pca(data):
-    """Each takes its quickest setting whose objective is within 1e-3 of the null's of the best found."""
+    """Each takes its quickest setting that is within 1e-3 of the null objective of the best."""
     header(
         "20 components",
         "Objective",

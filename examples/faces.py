@@ -1,4 +1,4 @@
-"""Parts of faces by four methods, drawn to faces.png, and recognition with a band of the face hidden.
+"""Draws parts of faces to faces.png, and recognises faces with a band hidden.
 
 Each method learns 36 components from five clean pictures of each person. The nearest neighbour
 among their scores then names the other five, with the mouth or the eyes blacked out. The faces are

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
@@ -137,7 +138,8 @@ def test_a_huge_empty_matrix():
     X = sparse.coo_array(
         (rng.integers(1, 6, 1000), rng.integers(0, 10**5, (2, 1000))), (10**5, 10**5)
     )
-    model = ss.MatrixCompletion(1.2).fit(X)
+    model = ss.MatrixCompletion().fit(X)
+    assert model.rank_ < 5 < ss.MatrixCompletion(1.3).fit(X).rank_
     assert model.predict_cells(0, 0) == pytest.approx(X.data.mean())
     with pytest.raises(ValueError, match="limit"):
         model.transform(X)
@@ -218,3 +220,28 @@ def test_bad_input_is_named():
         with pytest.raises(ValueError, match=message):
             call()
         assert model.n_features_in_ == 5
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+def test_a_table_in_mixed_units_is_imputed_better_than_by_means(load):
+    truth = load().data
+    is_gap = np.random.default_rng(0).random(truth.shape) < 0.2
+    X = np.where(is_gap, np.nan, truth)
+    model = ss.MatrixCompletion().fit(X)
+    filled = model.transform(X)
+    assert np.mean(((filled - truth) / truth.std(axis=0))[is_gap] ** 2) < 0.7
+    assert_array_equal(filled[~is_gap], truth[~is_gap])
+    assert_allclose(model.predict_cells(*np.nonzero(is_gap)), filled[is_gap], rtol=1e-2, atol=1e-3)
+
+
+def test_labels_are_never_mistaken():
+    dates = pd.date_range("2020", periods=20).as_unit("ns")
+    table = pd.DataFrame(make_matrix(20, 10)[1], dates)
+    model = ss.MatrixCompletion().fit(table)
+    expected = ss.MatrixCompletion().fit(table.to_numpy()).predict_cells([0, 1], 3)
+    model.fold_in(pd.to_datetime(["2019"]), [0], [1.0])
+    for ids in dates[:2], list(dates[:2]), dates[:2].as_unit("s"):
+        assert_allclose(model.predict_cells(ids, 3), expected)
+    assert model.predict_cells(dates[0], 3) == pytest.approx(expected[0])
+    with pytest.raises(ValueError, match="in that order"):
+        model.transform(table.iloc[:, ::-1])

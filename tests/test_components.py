@@ -253,6 +253,7 @@ def test_bad_input_is_named():
         (ss.SparsePCA(10**9), X, "limit"),
         (ss.SparsePCA(), X * np.nan, "NaN"),
         (ss.SparsePCA(alpha=1.0, n_nonzero=2), X, "not both"),
+        (ss.SparsePCA(2, ss.Group(np.arange(12) // 6), n_nonzero=4), X, "least support"),
         (ss.ElasticNetPCA(2, [1, 2, 3]), X, "one for each"),
         (ss.ElasticNetPCA(precomputed=True), X, "square"),
         (ss.ElasticNetPCA(precomputed=True), X[:SIZE], "not symmetric"),

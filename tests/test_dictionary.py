@@ -175,3 +175,16 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(ValueError, match=message):
             ss.DictionaryLearning(**options).fit(X)
+
+
+@pytest.mark.parametrize("shift", [50, 1e8])
+def test_k_means_far_from_the_origin(shift):
+    rng = np.random.default_rng(0)
+    X = 10 * np.eye(16)[:4].repeat(50, 0) + 0.1 * rng.standard_normal((200, 16)) + shift
+    for mask in None, rng.random(X.shape) > 0.1:
+        assert ss.DictionaryLearning(4, "one-hot").fit(X, mask=mask).score(X) > -0.2
+
+
+def test_a_stream_may_start_with_silence():
+    X = make_stream(300)[0] * 1e-3
+    assert ss.DictionaryLearning(8).partial_fit(0 * X).partial_fit(X).transform(X).any()

@@ -118,3 +118,19 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_noise_is_found_despite_borders_and_tints():
+    noisy = make_image() + np.random.default_rng(0).normal(0, 20, (64, 72))
+    assert image.estimate_noise(np.pad(noisy, 32)) == pytest.approx(20, rel=0.1)
+    tinted = noisy[..., None] * [1, 0.9, 0.8]
+    assert error(image.denoise(tinted)[..., 0], make_image()) < 8
+
+
+def test_a_hot_pixel_harms_only_its_neighbours():
+    clean = make_image()
+    mask = np.random.default_rng(0).random(clean.shape) < 0.5
+    hot = clean.copy()
+    hot[0, -1], mask[0, -1] = 65535, True
+    errors = [error(image.inpaint(each, mask)[30:, :40], clean[30:, :40]) for each in (hot, clean)]
+    assert errors[0] < 1.2 * errors[1]

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
+from sklearn.datasets import load_breast_cancer, load_wine
 
 import structsparse as ss
 from catalog import FREE_AND_EXCLUDED, LABELS, OVERLAPS, PARENTS, SIZE
@@ -301,3 +302,20 @@ def test_the_general_factorisation_ends_where_no_factor_can_improve(loss, form, 
             total_loss(conic.pointwise_loss, loss, eta, Y, ones) + alpha * cp.sum_squares(W) / 2, []
         )
         assert found <= least + 1e-5
+
+
+@pytest.mark.parametrize("penalty", [ss.TraceNorm(), ss.MultiTask("linf")], ids=name)
+def test_columns_in_very_different_units(penalty):
+    table = load_breast_cancer().data
+    X, Y = table[:, 5:], table[:, :5]
+    for alpha in 10, 0.1, 1e-3:
+        assert ss.SparseRegressor(penalty, alpha).fit(X, Y).dual_gap_ <= 1e-6 * Y.var(axis=0).sum()
+    X, y = load_wine(return_X_y=True)
+    assert ss.SparseClassifierCV(penalty, 10).fit(X, y).score(X, y) > 0.95
+
+
+def test_dates_as_tasks():
+    X, given, _ = make_case("squared", "tasks")
+    dates = pd.date_range("2020", periods=3).as_unit("ns")[np.arange(45) % 3]
+    model = ss.SparseRegressor().fit(X, given["y"], task=dates)
+    assert_array_equal(model.predict(X, task=list(dates)), model.predict(X, task=dates))

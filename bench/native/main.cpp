@@ -9,11 +9,13 @@
 #include "base/blas.hpp"
 #include "base/parallel.hpp"
 #include "designs/dense_storage.hpp"
+#include "factorization/pursuit_coder.hpp"
 #include "penalties/elastic_net.hpp"
 #include "penalties/group.hpp"
 #include "penalties/k_support.hpp"
 #include "penalties/latent_group.hpp"
 #include "penalties/overlapping_group.hpp"
+#include "penalties/spectral.hpp"
 #include "penalties/tree.hpp"
 #include "solvers/path.hpp"
 
@@ -109,6 +111,8 @@ void time_proxes(Index size) {
     measure(prefix + each.name, [&] { each.penalty->prox(v, 0.5, x); });
   const LatentGroup latent(windows(size, 5));
   measure(prefix + "latent groups", [&] { latent.prox(v, 0.5, x); });
+  const Spectral trace(all[0].penalty, size / 20, 20);
+  measure(prefix + "trace norm, 20 columns", [&] { trace.prox(v, 0.5, x); });
 }
 
 /// Paths of 50 alphas, on a Gaussian X with 20 true features.
@@ -142,6 +146,24 @@ void time_paths(Index rows, Index columns, const std::string& loss) {
   }
 }
 
+/// Gaussian signals of length 64, on 256 Gaussian atoms.
+void time_codes(Index count) {
+  const Vector values = gaussian(64 * count, 3);
+  const Signals signals{count, 64, values.data()};
+  Matrix atoms(64, 256);
+  for (Index j = 0; j < 256; ++j) copy(gaussian(64, 4 + j), atoms.column(j));
+  const std::string prefix = "codes of " + std::to_string(count) + " signals, ";
+  measure(prefix + "matching pursuit",
+          [&] { PursuitCoder(atoms.all(), PursuitLimits{10, 0}, true).encode(signals); });
+  for (const NamedPenalty& each : penalties(256)) {
+    const CodingProblem problem{each.penalty, 12};
+    measure(prefix + each.name, [&] {
+      PursuitCoder::can_solve(problem) ? PursuitCoder(atoms.all(), problem, true).encode(signals)
+                                       : ProximalCoder(atoms.all(), problem, true).encode(signals);
+    });
+  }
+}
+
 }  // namespace
 
 int main(int count, char** arguments) try {
@@ -149,6 +171,7 @@ int main(int count, char** arguments) try {
   load_openblas();
   std::printf("%s kernels, %d threads\n", simd::kernels().name, max_threads());
   for (const Index size : {100, 10'000, 1'000'000}) time_proxes(size);
+  time_codes(1000);
   for (const char* loss : {"squared", "logistic"}) {
     time_paths(300, 5000, loss);
     time_paths(20'000, 100, loss);

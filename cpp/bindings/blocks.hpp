@@ -16,7 +16,8 @@ inline ConstBlock rows_of(const Doubles& array) {
 }
 
 inline Block rows_of(Writable& array, Index rows, Index columns) {
-  require(array.ndim() == 2 && array.shape(0) == rows && array.shape(1) == columns, "Expected a matrix of ", rows, " by ", columns);
+  require(array.ndim() == 2 && array.shape(0) == rows && array.shape(1) == columns,
+          "Expected a matrix of ", rows, " by ", columns);
   return {array.mutable_data(), columns, rows, columns};
 }
 

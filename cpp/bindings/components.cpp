@@ -18,7 +18,9 @@ struct Rule {
 
 template <class Kind>
 Rule prox_rule(const Kind& penalty, bool is_squared, Index max_count) {
-  PenaltyOperators operators{[&](View w) { return penalty.value(w); }, [&](View v, double step, Span x) { penalty.prox(v, step, x); }, {}};
+  PenaltyOperators operators{[&](View w) { return penalty.value(w); },
+                             [&](View v, double step, Span x) { penalty.prox(v, step, x); },
+                             {}};
   if (!is_squared) operators.dual_norm = [&](View u) { return penalty.dual_norm(u); };
   return {make_prox_rule(std::move(operators), max_count), penalty.size()};
 }
@@ -29,31 +31,51 @@ auto released(Compute compute) {
   return compute();
 }
 
-py::tuple synthesis(const CenteredMatrix& data, const Rule& rule, Index count, double alpha, bool is_nonnegative, double tolerance, Index max_rounds, std::uint64_t seed) {
-  require(count > 0 && (rule.size < 0 || rule.size == data.columns()), "The penalty is for ", rule.size, " features, but X has ", data.columns());
-  const Synthesis fit = released([&] { return synthesize(data, *rule.rule, {count, alpha, is_nonnegative, tolerance, max_rounds, seed}); });
+py::tuple synthesis(const CenteredMatrix& data, const Rule& rule, Index count, double alpha,
+                    bool is_nonnegative, double tolerance, Index max_rounds, std::uint64_t seed) {
+  require(count > 0 && (rule.size < 0 || rule.size == data.columns()), "The penalty is for ",
+          rule.size, " features, but X has ", data.columns());
+  const Synthesis fit = released([&] {
+    return synthesize(data, *rule.rule,
+                      {count, alpha, is_nonnegative, tolerance, max_rounds, seed});
+  });
   return py::make_tuple(to_rows(fit.components.all()), fit.alpha, fit.rounds, fit.has_converged);
 }
 
-py::tuple projector(const CenteredMatrix& data, double divisor, const Doubles& l1, double l2, const Integers& max_counts, double tolerance, Index max_rounds) {
-  require(l1.size() > 0 && (max_counts.size() == 0 || (max_counts.size() == l1.size() && std::ranges::min(view(max_counts)) > 0)), "The counts do not fit the components");
-  const ProjectorOptions options{divisor, to_vector(l1), l2, to_vector(max_counts), tolerance, max_rounds};
+py::tuple projector(const CenteredMatrix& data, double divisor, const Doubles& l1, double l2,
+                    const Integers& max_counts, double tolerance, Index max_rounds) {
+  require(l1.size() > 0 && (max_counts.size() == 0 || (max_counts.size() == l1.size() &&
+                                                       std::ranges::min(view(max_counts)) > 0)),
+          "The counts do not fit the components");
+  const ProjectorOptions options{divisor,   to_vector(l1), l2, to_vector(max_counts),
+                                 tolerance, max_rounds};
   const Projector fit = released([&] { return fit_projector(data, options); });
-  return py::make_tuple(to_rows(fit.components.all()), to_array(fit.l1), fit.rounds, fit.has_converged);
+  return py::make_tuple(to_rows(fit.components.all()), to_array(fit.l1), fit.rounds,
+                        fit.has_converged);
 }
 
-py::tuple cardinalities(Covariance covariance, const Integers& counts, const CardinalityOptions& options) {
-  require(counts.size() > 0 && std::ranges::min(view(counts)) > 0 && covariance.size() > 0, "The counts must be positive");
-  const CardinalityFit fit = released([&] { return fit_cardinalities(std::move(covariance), view(counts), options); });
-  return py::make_tuple(to_rows(fit.components.all()), to_array(fit.upper_bounds), fit.has_converged);
+py::tuple cardinalities(Covariance covariance, const Integers& counts,
+                        const CardinalityOptions& options) {
+  require(counts.size() > 0 && std::ranges::min(view(counts)) > 0 && covariance.size() > 0,
+          "The counts must be positive");
+  const CardinalityFit fit =
+      released([&] { return fit_cardinalities(std::move(covariance), view(counts), options); });
+  return py::make_tuple(to_rows(fit.components.all()), to_array(fit.upper_bounds),
+                        fit.has_converged);
 }
 
 }  // namespace
 
 void bind_components(py::module_& module) {
   py::class_<Rule>(module, "ComponentRule")
-      .def(py::init([](const Penalty& penalty, Index max_count) { return prox_rule(penalty, penalty.degree() == 2, max_count); }), py::keep_alive<1, 2>())
-      .def(py::init([](const LatentGroup& penalty, Index max_count) { return prox_rule(penalty, false, max_count); }), py::keep_alive<1, 2>())
+      .def(py::init([](const Penalty& penalty, Index max_count) {
+             return prox_rule(penalty, penalty.degree() == 2, max_count);
+           }),
+           py::keep_alive<1, 2>())
+      .def(py::init([](const LatentGroup& penalty, Index max_count) {
+             return prox_rule(penalty, false, max_count);
+           }),
+           py::keep_alive<1, 2>())
       .def(py::init([](Index max_count) {
         require(max_count > 0, "The count must be positive");
         return Rule{make_prox_rule({}, max_count), -1};
@@ -62,29 +84,44 @@ void bind_components(py::module_& module) {
         return Rule{std::make_unique<HalfPlanes>(view(heights), cells, exponent, max_count), cells};
       }));
 
-  py::enum_<Deflation>(module, "Deflation").value("hotelling", Deflation::hotelling).value("projection", Deflation::projection).value("schur", Deflation::schur);
+  py::enum_<Deflation>(module, "Deflation")
+      .value("hotelling", Deflation::hotelling)
+      .value("projection", Deflation::projection)
+      .value("schur", Deflation::schur);
 
   py::class_<CenteredMatrix>(module, "CenteredMatrix")
-      .def(py::init([](std::shared_ptr<Storage> storage, bool center) { return released([&] { return CenteredMatrix(storage, center); }); }), py::keep_alive<1, 2>())
-      .def_property_readonly("means", [](const CenteredMatrix& self) { return Doubles(self.columns(), self.means().data()); })
-      .def_property_readonly("total_squares", [](const CenteredMatrix& self) { return sum(self.squares()); })
-      .def("scores", [](const CenteredMatrix& self, const Doubles& components) {
-        const ConstBlock right = rows_of(components);
-        require(right.rows == self.columns(), "The components do not fit X");
-        return to_rows(released([&] { return self.multiply(right); }).all());
-      })
+      .def(py::init([](std::shared_ptr<Storage> storage, bool center) {
+             return released([&] { return CenteredMatrix(storage, center); });
+           }),
+           py::keep_alive<1, 2>())
+      .def_property_readonly(
+          "means",
+          [](const CenteredMatrix& self) { return Doubles(self.columns(), self.means().data()); })
+      .def_property_readonly("total_squares",
+                             [](const CenteredMatrix& self) { return sum(self.squares()); })
+      .def("scores",
+           [](const CenteredMatrix& self, const Doubles& components) {
+             const ConstBlock right = rows_of(components);
+             require(right.rows == self.columns(), "The components do not fit X");
+             return to_rows(released([&] { return self.multiply(right); }).all());
+           })
       .def("synthesize", synthesis)
       .def("fit_projector", projector)
-      .def("fit_cardinalities", [](const CenteredMatrix& self, double divisor, const Integers& counts, Deflation deflation) {
+      .def("fit_cardinalities", [](const CenteredMatrix& self, double divisor,
+                                   const Integers& counts, Deflation deflation) {
         return cardinalities(Covariance(self, divisor), counts, {deflation, false, 0, 0});
       });
 
-  module.def("fit_cardinalities", [](const Doubles& covariance, double deficit, const Integers& counts, Deflation deflation, bool relaxes, double tolerance, Index max_steps) {
+  module.def("fit_cardinalities", [](const Doubles& covariance, double deficit,
+                                     const Integers& counts, Deflation deflation, bool relaxes,
+                                     double tolerance, Index max_steps) {
     const ConstBlock given = rows_of(covariance);
-    require(given.rows == given.columns && std::isfinite(max_magnitude(view(covariance))), "The covariance must be square and finite");
+    require(given.rows == given.columns && std::isfinite(max_magnitude(view(covariance))),
+            "The covariance must be square and finite");
     Matrix entries(given.rows, given.rows);
     copy(given, entries.all());
-    return cardinalities(Covariance(std::move(entries), deficit), counts, {deflation, relaxes, tolerance, max_steps});
+    return cardinalities(Covariance(std::move(entries), deficit), counts,
+                         {deflation, relaxes, tolerance, max_steps});
   });
 }
 

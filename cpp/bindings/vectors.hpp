@@ -97,7 +97,9 @@ using Subclass = py::class_<Kind, Penalty, std::shared_ptr<Kind>>;
 template <class Kind, class... Options>
 auto with_operators(py::class_<Kind, Options...>&& binding) {
   if constexpr (std::is_base_of_v<Penalty, Kind>) {
-    const auto prox = [](const Kind& self, ConstBlock v, double step, Block x) { self.prox_columns(v, Vector(v.columns, step), x); };
+    const auto prox = [](const Kind& self, ConstBlock v, double step, Block x) {
+      self.prox_columns(v, Vector(v.columns, step), x);
+    };
     binding.def("prox", block_mapper<Kind>(prox, "step"));
   } else {
     binding.def("prox", mapper(&Kind::prox, "step"));

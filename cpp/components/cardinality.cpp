@@ -32,7 +32,8 @@ struct Candidate {
 Indices top_positions(View scores, Index count) {
   Indices order = index_range(0, ssize(scores));
   count = std::min(count, ssize(scores));
-  std::ranges::nth_element(order, order.begin() + count, {}, [&](Index j) { return std::pair(-scores[j], j); });
+  std::ranges::nth_element(order, order.begin() + count, {},
+                           [&](Index j) { return std::pair(-scores[j], j); });
   order.resize(count);
   std::ranges::sort(order);
   return order;
@@ -55,7 +56,8 @@ std::vector<Candidate> iterate_powers(const Covariance& covariance, Index count,
       if (value > candidates[s].value) {
         Vector sizes(x.rows());
         // Where x has too few non-zeros, the variables that it pulls on fill the support.
-        for (Index j = 0; j < x.rows(); ++j) sizes[j] = x(j, s) != 0 ? kInfinity : std::abs(images(j, s));
+        for (Index j = 0; j < x.rows(); ++j)
+          sizes[j] = x(j, s) != 0 ? kInfinity : std::abs(images(j, s));
         const Indices support = top_positions(sizes, count);
         candidates[s] = {support, take(x.column(s), support), value};
       }
@@ -67,7 +69,8 @@ std::vector<Candidate> iterate_powers(const Covariance& covariance, Index count,
   std::set<Indices> seen;
   std::vector<Candidate> distinct;
   for (Candidate& each : candidates) {
-    if (count_nonzero(each.weights) > 0 && seen.insert(each.support).second) distinct.push_back(std::move(each));
+    if (count_nonzero(each.weights) > 0 && seen.insert(each.support).second)
+      distinct.push_back(std::move(each));
   }
   return distinct;
 }
@@ -75,7 +78,9 @@ std::vector<Candidate> iterate_powers(const Covariance& covariance, Index count,
 /// Makes the weights the best for the support. `within` is C on it.
 void optimize_weights(const Matrix& within, Candidate& candidate) {
   const Indices all = index_range(0, within.rows());
-  candidate.value = lead([&](View x, Span out) { dot_columns(within.all(), all, x, out); }, 1e-10, candidate.weights).value;
+  candidate.value = lead([&](View x, Span out) { dot_columns(within.all(), all, x, out); }, 1e-10,
+                         candidate.weights)
+                        .value;
 }
 
 struct Swap {
@@ -92,10 +97,14 @@ std::vector<Swap> rate_swaps(View diagonal, const Matrix& columns, const Candida
   std::vector<Swap> swaps;
   for (Index place = 0; place < ssize(support); ++place) {
     const double weight = weights[place], inverse = 1 / std::max(1 - square(weight), 1e-8);
-    const double rest = (value - 2 * weight * pulls[support[place]] + square(weight) * diagonal[support[place]]) * inverse;
+    const double rest =
+        (value - 2 * weight * pulls[support[place]] + square(weight) * diagonal[support[place]]) *
+        inverse;
     const View column = columns.column(place);
     for (Index j = 0; j < ssize(diagonal); ++j) {
-      values[j] = (rest + diagonal[j]) / 2 + std::sqrt(square(rest - diagonal[j]) / 4 + square(pulls[j] - weight * column[j]) * inverse);
+      values[j] =
+          (rest + diagonal[j]) / 2 + std::sqrt(square(rest - diagonal[j]) / 4 +
+                                               square(pulls[j] - weight * column[j]) * inverse);
     }
     for (const Index j : support) values[j] = -kInfinity;
     const Index best = std::ranges::max_element(values) - values.begin();
@@ -118,13 +127,15 @@ void improve_by_swaps(const Covariance& covariance, Candidate& candidate) {
     return;
   }
   Matrix columns = covariance.columns(candidate.support), within(count, count);
-  for (Index a = 0; a < count; ++a) copy(take(columns.column(a), candidate.support), within.column(a));
+  for (Index a = 0; a < count; ++a)
+    copy(take(columns.column(a), candidate.support), within.column(a));
   optimize_weights(within, candidate);
   const auto try_swap = [&](const Swap& swap) {
     Candidate trial = candidate;
     Matrix changed = within.clone();
     trial.support[swap.place] = swap.variable;
-    for (Index a = 0; a < count; ++a) changed(a, swap.place) = changed(swap.place, a) = columns(swap.variable, a);
+    for (Index a = 0; a < count; ++a)
+      changed(a, swap.place) = changed(swap.place, a) = columns(swap.variable, a);
     changed(swap.place, swap.place) = covariance.diagonal()[swap.variable];
     trial.weights[swap.place] = 1e-3;
     optimize_weights(changed, trial);
@@ -136,14 +147,18 @@ void improve_by_swaps(const Covariance& covariance, Candidate& candidate) {
   };
   for (Index round = 0; round < 10 * count + 20; ++round) {
     poll_interrupt();
-    if (std::ranges::none_of(rate_swaps(covariance.diagonal(), columns, candidate), try_swap)) return;
+    if (std::ranges::none_of(rate_swaps(covariance.diagonal(), columns, candidate), try_swap))
+      return;
   }
 }
 
-/// The least of the bounds by the top eigenvalue, the trace, Gershgorin's discs and some simple duals.
+/// The least of the bounds by the top eigenvalue, the trace, Gershgorin's discs and some simple
+/// duals.
 double simple_bound(const Covariance& covariance, Index count, Eigenpair top) {
   const View diagonal = covariance.diagonal();
-  double bound = std::min(top.value + top.error, sum(take(diagonal, top_positions(diagonal, count))) + (count - 1) * covariance.deficit());
+  double bound =
+      std::min(top.value + top.error, sum(take(diagonal, top_positions(diagonal, count))) +
+                                          (count - 1) * covariance.deficit());
   const Matrix* entries = covariance.entries();
   if (!entries) return bound;
   double disc = -kInfinity, largest = 0;
@@ -153,7 +168,11 @@ double simple_bound(const Covariance& covariance, Index count, Eigenpair top) {
     sizes[j] = 0;
     largest = std::max(largest, max_magnitude(sizes));
     if (count > 1) keep_largest(count - 1, sizes);
-    disc = std::max(disc, diagonal[j] + (count > 1 ? std::transform_reduce(sizes.begin(), sizes.end(), 0.0, std::plus(), [](double x) { return std::abs(x); }) : 0));
+    disc = std::max(
+        disc, diagonal[j] +
+                  (count > 1 ? std::transform_reduce(sizes.begin(), sizes.end(), 0.0, std::plus(),
+                                                     [](double x) { return std::abs(x); })
+                             : 0));
   }
   for (double share = 0.1; share < 0.8 && covariance.size() <= kMaxBoundSide; share += 0.15) {
     bound = std::min(bound, dual_bound(entries->all(), entries->all(), share * largest, 1, count));
@@ -163,7 +182,8 @@ double simple_bound(const Covariance& covariance, Index count, Eigenpair top) {
 
 }  // namespace
 
-CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts, const CardinalityOptions& options) {
+CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts,
+                                 const CardinalityOptions& options) {
   const Index p = covariance.size();
   CardinalityFit fit{Matrix(p, ssize(counts)), Vector(counts.size(), 0.0), true};
   fill(fit.components.all(), 0);
@@ -179,15 +199,19 @@ CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts, const 
     };
     const Span principal = add_start();
     std::ranges::generate(principal, [&] { return normal(generator); });
-    const Eigenpair top = lead([&](View x, Span out) { copy(covariance.multiply(as_const_block(x)).column(0), out); }, 1e-7, principal);
+    const Eigenpair top =
+        lead([&](View x, Span out) { copy(covariance.multiply(as_const_block(x)).column(0), out); },
+             1e-7, principal);
     fit.upper_bounds[c] = std::max(simple_bound(covariance, count, top), 0.0);
     if (top.value <= negligible) continue;
     const Span single = add_start();
     fill(single, 0);
     single[top_positions(covariance.diagonal(), 1)[0]] = 1;
     if (options.relaxes && count > 1) {
-      const Relaxation relaxed = relax(covariance.entries()->all(), count, options.tolerance, options.max_steps);
-      for (Index j = 0; j < relaxed.vectors.columns(); ++j) copy(relaxed.vectors.column(j), add_start());
+      const Relaxation relaxed =
+          relax(covariance.entries()->all(), count, options.tolerance, options.max_steps);
+      for (Index j = 0; j < relaxed.vectors.columns(); ++j)
+        copy(relaxed.vectors.column(j), add_start());
       fit.upper_bounds[c] = std::min(fit.upper_bounds[c], relaxed.upper_bound);
       fit.has_converged &= relaxed.has_converged;
     }
@@ -197,7 +221,8 @@ CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts, const 
     for (Candidate& candidate : candidates) improve_by_swaps(covariance, candidate);
     const Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::value);
     if (best.value <= negligible) continue;
-    for (Index a = 0; a < count; ++a) fit.components(best.support[a], c) = std::abs(best.weights[a]) > 1e-9 ? best.weights[a] : 0;
+    for (Index a = 0; a < count; ++a)
+      fit.components(best.support[a], c) = std::abs(best.weights[a]) > 1e-9 ? best.weights[a] : 0;
     fit.upper_bounds[c] = std::max(fit.upper_bounds[c], best.value) * (1 + 1e-12);
     covariance.deflate(options.deflation, fit.components.column(c));
   }

@@ -20,8 +20,9 @@ struct CardinalityFit {
   bool has_converged;
 };
 
-/// One after another, unit vectors with at most these many non-zeros and a large xᵀCx: the best that
-/// truncated power iterations and swaps reach from several starts.
-CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts, const CardinalityOptions& options);
+/// One after another, unit vectors with at most these many non-zeros and a large xᵀCx: the best
+/// that truncated power iterations and swaps reach from several starts.
+CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts,
+                                 const CardinalityOptions& options);
 
 }  // namespace structsparse

@@ -19,10 +19,12 @@ constexpr double kNullShare = 1e-14;
 }  // namespace
 
 CenteredMatrix::CenteredMatrix(std::shared_ptr<const Storage> storage, bool center)
-    : design_(std::make_shared<Design>(storage, Vector(storage->rows(), 1.0), center, false)), is_centered_(center) {
+    : design_(std::make_shared<Design>(storage, Vector(storage->rows(), 1.0), center, false)),
+      is_centered_(center) {
   ColumnMoments moments = storage->moments(design_->reading().rows, design_->weights(), true);
   means_ = center ? moments.means : Vector(columns(), 0.0);
-  for (Index j = 0; j < columns(); ++j) squares_.push_back(rows() * (moments.variances[j] + square(moments.means[j] - means_[j])));
+  for (Index j = 0; j < columns(); ++j)
+    squares_.push_back(rows() * (moments.variances[j] + square(moments.means[j] - means_[j])));
 }
 
 void CenteredMatrix::center(Block vectors) const {
@@ -48,12 +50,15 @@ Matrix CenteredMatrix::correlate(ConstBlock left) const {
   return product;
 }
 
-CenteredMatrix::Subspace CenteredMatrix::principal_subspace(Index count, double tolerance, std::uint64_t seed) const {
-  const Index most = std::min(rows(), columns()), size = std::min(count + kSpareVectors, most), kept = std::min(count, size);
+CenteredMatrix::Subspace CenteredMatrix::principal_subspace(Index count, double tolerance,
+                                                            std::uint64_t seed) const {
+  const Index most = std::min(rows(), columns()), size = std::min(count + kSpareVectors, most),
+              kept = std::min(count, size);
   Matrix loadings(columns(), size), scores, rotation;
   std::mt19937_64 generator(seed);
   std::uniform_real_distribution<double> uniform(-1, 1);
-  for (Index j = 0; j < size; ++j) std::ranges::generate(loadings.column(j), [&] { return uniform(generator); });
+  for (Index j = 0; j < size; ++j)
+    std::ranges::generate(loadings.column(j), [&] { return uniform(generator); });
   Vector values(size, 0.0);
   for (int iteration = 0; iteration < kMostIterations; ++iteration) {
     poll_interrupt();
@@ -63,12 +68,16 @@ CenteredMatrix::Subspace CenteredMatrix::principal_subspace(Index count, double 
     rotation = blas::product(loadings.all(), Form::transposed, loadings.all(), Form::plain);
     Vector change = std::exchange(values, blas::eigendecompose(rotation.all()));
     add(-1, values, change);
-    if ((size == most && iteration > 0) || max_magnitude(View(change).last(kept)) <= tolerance * values.back()) break;
+    if ((size == most && iteration > 0) ||
+        max_magnitude(View(change).last(kept)) <= tolerance * values.back())
+      break;
   }
   Matrix chosen(size, count);
   fill(chosen.all(), 0);
-  for (Index j = 0; j < kept && values[size - 1 - j] > kNullShare * values.back(); ++j) copy(rotation.column(size - 1 - j), chosen.column(j));
-  return {blas::product(scores.all(), Form::plain, chosen.all(), Form::plain), blas::product(loadings.all(), Form::plain, chosen.all(), Form::plain)};
+  for (Index j = 0; j < kept && values[size - 1 - j] > kNullShare * values.back(); ++j)
+    copy(rotation.column(size - 1 - j), chosen.column(j));
+  return {blas::product(scores.all(), Form::plain, chosen.all(), Form::plain),
+          blas::product(loadings.all(), Form::plain, chosen.all(), Form::plain)};
 }
 
 Matrix polar_factor(Matrix matrix) {

@@ -29,7 +29,8 @@ class CenteredMatrix {
     Matrix scores;
     Matrix loadings;
   };
-  /// Subspace iteration, until the squared singular values change by less than this share of the first.
+  /// Subspace iteration, until the squared singular values change by less than this share of the
+  /// first.
   Subspace principal_subspace(Index count, double tolerance, std::uint64_t seed) const;
 
  private:
@@ -41,7 +42,8 @@ class CenteredMatrix {
   Vector squares_;
 };
 
-/// The matrix with orthonormal columns that is nearest to `matrix`, which has no more columns than rows.
+/// The matrix with orthonormal columns that is nearest to `matrix`, which has no more columns than
+/// rows.
 Matrix polar_factor(Matrix matrix);
 
 }  // namespace structsparse

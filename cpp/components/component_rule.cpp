@@ -7,10 +7,15 @@ namespace {
 
 class ProxRule final : public ComponentRule {
  public:
-  ProxRule(PenaltyOperators penalty, Index max_count) : penalty_(std::move(penalty)), max_count_(max_count) {}
+  ProxRule(PenaltyOperators penalty, Index max_count)
+      : penalty_(std::move(penalty)), max_count_(max_count) {}
 
-  double value(View component) const override { return max_count_ > 0 ? 0 : penalty_.value(component); }
-  double emptying_step(View component) const override { return penalty_.dual_norm ? penalty_.dual_norm(component) : 1; }
+  double value(View component) const override {
+    return max_count_ > 0 ? 0 : penalty_.value(component);
+  }
+  double emptying_step(View component) const override {
+    return penalty_.dual_norm ? penalty_.dual_norm(component) : 1;
+  }
 
   void shrink(View, double step, Span x) const override {
     if (max_count_ == 0) return penalty_.prox(x, step, x);
@@ -37,7 +42,9 @@ class ProxRule final : public ComponentRule {
 
 }  // namespace
 
-std::unique_ptr<ComponentRule> make_prox_rule(PenaltyOperators penalty, Index max_count) { return std::make_unique<ProxRule>(std::move(penalty), max_count); }
+std::unique_ptr<ComponentRule> make_prox_rule(PenaltyOperators penalty, Index max_count) {
+  return std::make_unique<ProxRule>(std::move(penalty), max_count);
+}
 
 void keep_largest(Index count, Span x) {
   if (count >= ssize(x)) return;

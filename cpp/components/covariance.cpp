@@ -13,12 +13,17 @@ constexpr int kMostRestarts = 100;
 
 }  // namespace
 
-Covariance::Covariance(Matrix entries, double deficit) : entries_(std::move(entries)), deficit_(deficit) {
+Covariance::Covariance(Matrix entries, double deficit)
+    : entries_(std::move(entries)), deficit_(deficit) {
   for (Index j = 0; j < entries_.rows(); ++j) diagonal_.push_back(entries_(j, j));
 }
 
 Covariance::Covariance(const CenteredMatrix& data, double divisor)
-    : data_(&data), divisor_(divisor), lefts_(data.columns(), 0), rights_(data.columns(), 0), diagonal_(data.squares().begin(), data.squares().end()) {
+    : data_(&data),
+      divisor_(divisor),
+      lefts_(data.columns(), 0),
+      rights_(data.columns(), 0),
+      diagonal_(data.squares().begin(), data.squares().end()) {
   scale(1 / divisor, diagonal_);
 }
 
@@ -26,12 +31,14 @@ Matrix Covariance::multiply(ConstBlock vectors) const {
   if (!data_) {
     Matrix product(size(), vectors.columns);
     fill(product.all(), 0);
-    for (Index j = 0; j < vectors.columns; ++j) combine_columns(entries_.all(), index_range(0, size()), vectors.column(j), product.column(j));
+    for (Index j = 0; j < vectors.columns; ++j)
+      combine_columns(entries_.all(), index_range(0, size()), vectors.column(j), product.column(j));
     return product;
   }
   Matrix product = data_->correlate(data_->multiply(vectors).all());
   const Matrix along = blas::product(rights_.all(), Form::transposed, vectors, Form::plain);
-  blas::multiply(1, lefts_.all(), Form::plain, along.all(), Form::plain, 1 / divisor_, product.all());
+  blas::multiply(1, lefts_.all(), Form::plain, along.all(), Form::plain, 1 / divisor_,
+                 product.all());
   return product;
 }
 
@@ -78,7 +85,8 @@ Eigenpair lead(const std::function<void(View, Span)>& multiply, double tolerance
   for (int restart = 0; restart < kMostRestarts; ++restart) {
     copy(x, next);
     Index count = 0;
-    for (double length = euclidean_norm(next), before = 0; count < most && length > 1e-10 * before;) {
+    for (double length = euclidean_norm(next), before = 0;
+         count < most && length > 1e-10 * before;) {
       poll_interrupt();
       scale(1 / length, next);
       copy(next, basis.column(count));
@@ -93,7 +101,8 @@ Eigenpair lead(const std::function<void(View, Span)>& multiply, double tolerance
       length = euclidean_norm(next);
     }
     if (count == 0) return pair;
-    Matrix small = blas::product(basis.all().block(0, 0, ssize(x), count), Form::transposed, images.all().block(0, 0, ssize(x), count), Form::plain);
+    Matrix small = blas::product(basis.all().block(0, 0, ssize(x), count), Form::transposed,
+                                 images.all().block(0, 0, ssize(x), count), Form::plain);
     pair.value = blas::eigendecompose(small.all()).back();
     fill(x, 0);
     fill(next, 0);

@@ -53,8 +53,8 @@ struct Eigenpair {
   double error;
 };
 
-/// Turns `x` into the top unit eigenvector of the symmetric matrix that `multiply(x, out)` applies, by
-/// restarted Lanczos steps. Its Rayleigh quotient never falls.
+/// Turns `x` into the top unit eigenvector of the symmetric matrix that `multiply(x, out)` applies,
+/// by restarted Lanczos steps. Its Rayleigh quotient never falls.
 Eigenpair lead(const std::function<void(View, Span)>& multiply, double tolerance, Span x);
 
 }  // namespace structsparse

@@ -17,11 +17,15 @@ constexpr double kLargestCut = 0.05;
 
 }  // namespace
 
-HalfPlanes::HalfPlanes(IndexView heights, Index cells, double exponent, Index max_count) : cells_(cells), exponent_(exponent), max_count_(max_count) {
-  require(cells > 0 && ssize(heights) % cells == 0 && std::ranges::all_of(heights, [&](Index h) { return h >= 0 && h < 3 * cells; }), "The heights do not fit the grid");
+HalfPlanes::HalfPlanes(IndexView heights, Index cells, double exponent, Index max_count)
+    : cells_(cells), exponent_(exponent), max_count_(max_count) {
+  require(cells > 0 && ssize(heights) % cells == 0 &&
+              std::ranges::all_of(heights, [&](Index h) { return h >= 0 && h < 3 * cells; }),
+          "The heights do not fit the grid");
   require(exponent > 0 && exponent <= 1, "exponent must be above 0 and at most 1, not ", exponent);
   for (Index first = 0; first < ssize(heights); first += cells) {
-    for (const Index height : heights.subspan(first, cells)) slice_of_.push_back(directions_.total() + height);
+    for (const Index height : heights.subspan(first, cells))
+      slice_of_.push_back(directions_.total() + height);
     directions_.append(std::ranges::max(heights.subspan(first, cells)) + 1);
   }
   Indices counts(directions_.total(), 0);
@@ -58,7 +62,8 @@ double HalfPlanes::emptying_step(View component) const {
   return size > 0 ? dot(component, component) / size : 0;
 }
 
-/// Ω is concave in the squared norms, so its tangent at `old` is a ridge penalty that lies above it.
+/// Ω is concave in the squared norms, so its tangent at `old` is a ridge penalty that lies above
+/// it.
 void HalfPlanes::shrink(View old, double step, Span x) const {
   Vector weights = norms(old);
   const double total = combine(weights), floor = kLeastNormShare * max_magnitude(weights);
@@ -68,7 +73,8 @@ void HalfPlanes::shrink(View old, double step, Span x) const {
     weights[directions_.starts[d + 1] - 1] = 0;
     for (Index slice = directions_.starts[d + 1] - 2; slice >= directions_.starts[d]; --slice) {
       const double norm = std::max(weights[slice], floor);
-      weights[slice] = above = kSquaredDecay * above + step / norm * std::pow(total / norm, 1 - exponent_);
+      weights[slice] = above =
+          kSquaredDecay * above + step / norm * std::pow(total / norm, 1 - exponent_);
     }
   }
   Vector divisors(cells_, 1.0);
@@ -78,10 +84,13 @@ void HalfPlanes::shrink(View old, double step, Span x) const {
   const double before = max_magnitude(x);
   for (Index cell = 0; cell < cells_; ++cell) x[cell] /= divisors[cell];
   if (!(max_magnitude(x) > kLeastNormShare * before)) return fill(x, 0);
-  if (max_count_ > 0) peel(1e-6, std::max<Index>(max_count_, (1 - kLargestCut) * count_nonzero(old)), x);
+  if (max_count_ > 0)
+    peel(1e-6, std::max<Index>(max_count_, (1 - kLargestCut) * count_nonzero(old)), x);
 }
 
-void HalfPlanes::finish(Span x) const { peel(kNegligibleShare, max_count_ > 0 ? max_count_ : cells_, x); }
+void HalfPlanes::finish(Span x) const {
+  peel(kNegligibleShare, max_count_ > 0 ? max_count_ : cells_, x);
+}
 
 void HalfPlanes::peel(double negligible_share, Index max_count, Span x) const {
   const double negligible = square(negligible_share * max_magnitude(x));

@@ -10,7 +10,8 @@ struct ProjectorOptions {
   /// One for each component. If negative, its size is a share of the l1 that would empty it.
   Vector l1;
   double l2;
-  /// Empty, or one for each component: a negative l1 then only starts the search for the least that leaves so few non-zeros.
+  /// Empty, or one for each component: a negative l1 then only starts the search for the least that
+  /// leaves so few non-zeros.
   Indices max_counts;
   /// It ends when no loading of a unit component changes by more than this.
   double tolerance;

@@ -1,6 +1,6 @@
-// Douglas–Rachford splitting between the two constraints. The state Z holds both the point in the ℓ1
-// ball, which is Z soft-thresholded, and the dual, which is what that clips. The other projection has
-// a low rank, so its eigenvectors are tracked from step to step, and not found anew.
+// Douglas–Rachford splitting between the two constraints. The state Z holds both the point in the
+// ℓ1 ball, which is Z soft-thresholded, and the dual, which is what that clips. The other
+// projection has a low rank, so its eigenvectors are tracked from step to step, and not found anew.
 #include "components/relaxation.hpp"
 
 #include <utility>
@@ -22,7 +22,8 @@ constexpr Index kStepsPerCheck = 10;
 Matrix less_dual(ConstBlock covariance, ConstBlock dual, double level, double factor) {
   Matrix result(covariance.rows, covariance.rows);
   for (Index j = 0; j < covariance.rows; ++j) {
-    for (Index i = 0; i < covariance.rows; ++i) result(i, j) = covariance(i, j) - factor * std::clamp(dual(i, j), -level, level);
+    for (Index i = 0; i < covariance.rows; ++i)
+      result(i, j) = covariance(i, j) - factor * std::clamp(dual(i, j), -level, level);
   }
   return result;
 }
@@ -47,9 +48,12 @@ class Tracker {
     Matrix basis(p, 3 * old);
     const auto part = [&](Index number) { return basis.all().block(0, number * old, p, old); };
     copy(vectors_.all(), part(0));
-    for (Index power = 1; power < 3; ++power) blas::multiply(1, matrix, Form::plain, part(power - 1), Form::plain, 0, part(power));
+    for (Index power = 1; power < 3; ++power)
+      blas::multiply(1, matrix, Form::plain, part(power - 1), Form::plain, 0, part(power));
     blas::orthonormalize(basis.all());
-    Matrix small = blas::product(basis.all(), Form::transposed, blas::product(matrix, Form::plain, basis.all(), Form::plain).all(), Form::plain);
+    Matrix small = blas::product(basis.all(), Form::transposed,
+                                 blas::product(matrix, Form::plain, basis.all(), Form::plain).all(),
+                                 Form::plain);
     const Vector values = blas::eigendecompose(small.all());
     keep(blas::product(basis.all(), Form::plain, small.all(), Form::plain).all(), values, count);
   }
@@ -69,7 +73,12 @@ class Tracker {
 class Splitting {
  public:
   Splitting(ConstBlock covariance, Index count)
-      : c_(covariance.rows * covariance.rows), state_(c_.size(), 0.0), matrix_(c_.size()), x_(c_.size()), p_(covariance.rows), count_(count) {
+      : c_(covariance.rows * covariance.rows),
+        state_(c_.size(), 0.0),
+        matrix_(c_.size()),
+        x_(c_.size()),
+        p_(covariance.rows),
+        count_(count) {
     copy(covariance, square_of(c_));
     tracker_.reset(covariance, 1 + kSpareVectors);
     weight_ = std::max(tracker_.values().back(), 1e-150);
@@ -77,12 +86,16 @@ class Splitting {
 
   ConstBlock state() const { return as_const_block(state_, p_); }
   const Matrix& vectors() const { return tracker_.vectors(); }
-  double exact_bound() const { return dual_bound(as_const_block(c_, p_), state(), level_, weight_, count_); }
+  double exact_bound() const {
+    return dual_bound(as_const_block(c_, p_), state(), level_, weight_, count_);
+  }
 
   void step(bool is_exact) {
     const double level = level_, inverse = 1 / weight_;
-    for (Index e = 0; e < ssize(c_); ++e) matrix_[e] = state_[e] - 2 * std::clamp(state_[e], -level, level) + inverse * c_[e];
-    is_exact ? tracker_.reset(square_of(matrix_), rank_ + kSpareVectors) : tracker_.follow(square_of(matrix_), rank_ + kSpareVectors);
+    for (Index e = 0; e < ssize(c_); ++e)
+      matrix_[e] = state_[e] - 2 * std::clamp(state_[e], -level, level) + inverse * c_[e];
+    is_exact ? tracker_.reset(square_of(matrix_), rank_ + kSpareVectors)
+             : tracker_.follow(square_of(matrix_), rank_ + kSpareVectors);
     Vector shares(tracker_.values().begin(), tracker_.values().end());
     const double shift = 2 - shares.back();
     for (double& share : shares) share += shift;
@@ -92,7 +105,8 @@ class Splitting {
     for (Index j = 0; j < roots.columns(); ++j) scale(std::sqrt(shares[j]), roots.column(j));
     const ConstBlock used = roots.all().block(0, roots.columns() - rank_, p_, rank_);
     blas::multiply(1, used, Form::plain, used, Form::transposed, 0, square_of(x_));
-    for (Index e = 0; e < ssize(c_); ++e) state_[e] += kOverRelaxation * (x_[e] - soft_threshold(state_[e], level));
+    for (Index e = 0; e < ssize(c_); ++e)
+      state_[e] += kOverRelaxation * (x_[e] - soft_threshold(state_[e], level));
     level_ = BlockNorm{NormKind::linf}.clip_level(state_, count_);
   }
 
@@ -100,20 +114,29 @@ class Splitting {
   double lower_bound() const {
     double on_diagonal = 0;
     for (Index e = 0; e < ssize(c_); e += p_ + 1) on_diagonal += c_[e] * x_[e];
-    const double size = BlockNorm{NormKind::linf}.dual(x_), share = size > count_ ? (count_ - 1) / (size - 1) : 1;
+    const double size = BlockNorm{NormKind::linf}.dual(x_),
+                 share = size > count_ ? (count_ - 1) / (size - 1) : 1;
     return share * dot(c_, x_) + (1 - share) * on_diagonal;
   }
 
   /// The dual bound on the tracked vectors alone, which may be too low.
   double estimate_bound() const {
-    const Matrix images = blas::product(less_dual(as_const_block(c_, p_), state(), level_, weight_).all(), Form::plain, vectors().all(), Form::plain);
-    return blas::eigenvalues(blas::product(vectors().all(), Form::transposed, images.all(), Form::plain).all()).back() + count_ * weight_ * level_;
+    const Matrix images =
+        blas::product(less_dual(as_const_block(c_, p_), state(), level_, weight_).all(),
+                      Form::plain, vectors().all(), Form::plain);
+    return blas::eigenvalues(
+               blas::product(vectors().all(), Form::transposed, images.all(), Form::plain).all())
+               .back() +
+           count_ * weight_ * level_;
   }
 
   /// A larger weight hastens feasibility, and a smaller one the dual.
   void balance(double lower, double upper) {
-    const double value = dot(c_, x_), infeasibility = value - lower, slack = std::abs(upper - value);
-    const double factor = infeasibility > 10 * slack ? 1.5 : slack > 10 * infeasibility ? 1 / 1.5 : 1;
+    const double value = dot(c_, x_), infeasibility = value - lower,
+                 slack = std::abs(upper - value);
+    const double factor = infeasibility > 10 * slack   ? 1.5
+                          : slack > 10 * infeasibility ? 1 / 1.5
+                                                       : 1;
     for (double& entry : state_) entry += (1 / factor - 1) * std::clamp(entry, -level_, level_);
     level_ /= factor;
     weight_ *= factor;
@@ -133,8 +156,10 @@ class Splitting {
 
 }  // namespace
 
-double dual_bound(ConstBlock covariance, ConstBlock dual, double level, double factor, Index count) {
-  return blas::eigenvalues(less_dual(covariance, dual, level, factor).all()).back() + count * factor * level;
+double dual_bound(ConstBlock covariance, ConstBlock dual, double level, double factor,
+                  Index count) {
+  return blas::eigenvalues(less_dual(covariance, dual, level, factor).all()).back() +
+         count * factor * level;
 }
 
 Relaxation relax(ConstBlock covariance, Index count, double tolerance, Index max_steps) {
@@ -149,7 +174,8 @@ Relaxation relax(ConstBlock covariance, Index count, double tolerance, Index max
     result.lower_bound = std::max(result.lower_bound, lower);
     if (estimate - result.lower_bound <= tolerance / 2 * std::abs(estimate) || step == max_steps) {
       result.upper_bound = std::min(result.upper_bound, splitting.exact_bound());
-      result.has_converged = result.upper_bound - result.lower_bound <= tolerance * std::abs(result.upper_bound);
+      result.has_converged =
+          result.upper_bound - result.lower_bound <= tolerance * std::abs(result.upper_bound);
       has_lost_track = true;
     }
     if (step < next_balance) continue;

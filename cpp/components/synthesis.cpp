@@ -29,7 +29,8 @@ void rotate_to_sparsity(CenteredMatrix::Subspace& start) {
   Index rank = 0;
   while (rank < start.loadings.columns() && count_nonzero(start.loadings.column(rank)) > 0) ++rank;
   if (rank == 0) return;
-  const Block scores = start.scores.all().block(0, 0, start.scores.rows(), rank), loadings = start.loadings.all().block(0, 0, start.loadings.rows(), rank);
+  const Block scores = start.scores.all().block(0, 0, start.scores.rows(), rank),
+              loadings = start.loadings.all().block(0, 0, start.loadings.rows(), rank);
   const double unit = unit_scale(max_magnitude(loadings.column(0)));
   Matrix rotated(loadings.rows, rank), rotation;
   copy(loadings, rotated.all());
@@ -55,7 +56,8 @@ void rotate_to_sparsity(CenteredMatrix::Subspace& start) {
 double typical_emptying_step(const ComponentRule& rule, const Matrix& components) {
   Vector steps;
   for (Index j = 0; j < components.columns(); ++j) {
-    if (count_nonzero(components.column(j)) > 0) steps.push_back(rule.emptying_step(components.column(j)));
+    if (count_nonzero(components.column(j)) > 0)
+      steps.push_back(rule.emptying_step(components.column(j)));
   }
   std::ranges::sort(steps);
   return steps.empty() ? 0 : steps[(steps.size() - 1) / 4];
@@ -63,17 +65,22 @@ double typical_emptying_step(const ComponentRule& rule, const Matrix& components
 
 class Alternation {
  public:
-  Alternation(const CenteredMatrix& data, const ComponentRule& rule, double alpha, bool is_nonnegative)
+  Alternation(const CenteredMatrix& data, const ComponentRule& rule, double alpha,
+              bool is_nonnegative)
       : data_(data), rule_(rule), alpha_(alpha), is_nonnegative_(is_nonnegative) {}
 
   void update_components(const Matrix& scores, Matrix& components) const {
     const Matrix gram = gram_of(scores.all()), products = data_.correlate(scores.all());
     for (int sweep = 0; sweep < kSweeps; ++sweep) {
       const Matrix old = components.clone();
-      update_columns(gram.all(), products.all(), [&](Index j, double curvature, Span column) {
-            for (Index i = 0; i < ssize(column) && is_nonnegative_; ++i) column[i] = std::max(column[i], 0.0);
+      update_columns(
+          gram.all(), products.all(),
+          [&](Index j, double curvature, Span column) {
+            for (Index i = 0; i < ssize(column) && is_nonnegative_; ++i)
+              column[i] = std::max(column[i], 0.0);
             rule_.shrink(old.column(j), alpha_ / curvature, column);
-          }, components.all());
+          },
+          components.all());
     }
   }
 
@@ -81,10 +88,14 @@ class Alternation {
   double update_scores(Matrix& scores, const Matrix& components) const {
     const Matrix gram = gram_of(components.all()), products = data_.multiply(components.all());
     for (int sweep = 0; sweep < 2 * kSweeps; ++sweep) {
-      update_columns(gram.all(), products.all(), [](Index, double, Span column) { project(AtomSet::ball, {}, column); }, scores.all());
+      update_columns(
+          gram.all(), products.all(),
+          [](Index, double, Span column) { project(AtomSet::ball, {}, column); }, scores.all());
     }
-    double objective = inner_product(gram, gram_of(scores.all())) / 2 - inner_product(products, scores);
-    for (Index j = 0; j < components.columns() && alpha_ > 0; ++j) objective += alpha_ * rule_.value(components.column(j));
+    double objective =
+        inner_product(gram, gram_of(scores.all())) / 2 - inner_product(products, scores);
+    for (Index j = 0; j < components.columns() && alpha_ > 0; ++j)
+      objective += alpha_ * rule_.value(components.column(j));
     return objective;
   }
 
@@ -108,19 +119,25 @@ Matrix look_ahead(const Matrix& now, const Matrix& before, double momentum) {
 
 }  // namespace
 
-Synthesis synthesize(const CenteredMatrix& data, const ComponentRule& rule, const SynthesisOptions& options) {
-  CenteredMatrix::Subspace start = data.principal_subspace(options.count, kStartTolerance, options.seed);
+Synthesis synthesize(const CenteredMatrix& data, const ComponentRule& rule,
+                     const SynthesisOptions& options) {
+  CenteredMatrix::Subspace start =
+      data.principal_subspace(options.count, kStartTolerance, options.seed);
   rotate_to_sparsity(start);
-  const double alpha = options.alpha >= 0 ? options.alpha : -options.alpha * typical_emptying_step(rule, start.loadings);
+  const double alpha = options.alpha >= 0
+                           ? options.alpha
+                           : -options.alpha * typical_emptying_step(rule, start.loadings);
   Synthesis fit{std::move(start.scores), std::move(start.loadings), alpha, 0, false};
   const Alternation alternation(data, rule, alpha, options.is_nonnegative);
   const double enough = std::max(options.tolerance, 1e-14) * sum(data.squares()) / 2;
 
   Matrix before = fit.scores.clone();
   double objective = kInfinity;
-  for (Index run = 0, idle_rounds = 0; fit.rounds < options.max_rounds && !fit.has_converged; ++fit.rounds) {
+  for (Index run = 0, idle_rounds = 0; fit.rounds < options.max_rounds && !fit.has_converged;
+       ++fit.rounds) {
     poll_interrupt();
-    Matrix scores = look_ahead(fit.scores, before, run / (run + 3.0)), components = fit.components.clone();
+    Matrix scores = look_ahead(fit.scores, before, run / (run + 3.0)),
+           components = fit.components.clone();
     alternation.update_components(scores, components);
     const double found = alternation.update_scores(scores, components);
     if (found > objective && run > 0) {

@@ -29,6 +29,7 @@ struct Synthesis {
 ///
 /// It starts from the principal components, rotated to be as sparse as they can, and updates the
 /// columns of V and of U by turns, with momentum.
-Synthesis synthesize(const CenteredMatrix& data, const ComponentRule& rule, const SynthesisOptions& options);
+Synthesis synthesize(const CenteredMatrix& data, const ComponentRule& rule,
+                     const SynthesisOptions& options);
 
 }  // namespace structsparse

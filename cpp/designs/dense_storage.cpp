@@ -28,11 +28,13 @@ ConstBlock spread_rows(ConstBlock values, IndexView rows, Index size, Matrix& ro
 }
 
 /// What the kernel `combine`, or else `dots`, does, for any number of vectors.
-void multiply_lines(const simd::Lines& lines, bool combines, const double* factors, Index factor_stride, Index vectors, double* out, Index out_stride) {
+void multiply_lines(const simd::Lines& lines, bool combines, const double* factors,
+                    Index factor_stride, Index vectors, double* out, Index out_stride) {
   if (vectors < kLeastBlasVectors) {
     const auto kernel = combines ? simd::kernels().combine : simd::kernels().dots;
     for (Index v = 0; v < vectors; v += simd::kMaxVectors) {
-      kernel(lines, factors + v * factor_stride, factor_stride, std::min<Index>(simd::kMaxVectors, vectors - v), out + v * out_stride, out_stride);
+      kernel(lines, factors + v * factor_stride, factor_stride,
+             std::min<Index>(simd::kMaxVectors, vectors - v), out + v * out_stride, out_stride);
     }
     return;
   }
@@ -40,7 +42,8 @@ void multiply_lines(const simd::Lines& lines, bool combines, const double* facto
   tile.resize(lines.length, lines.count);
   simd::kernels().copy_lines(lines, tile.all().data, tile.all().stride);
   blas::multiply(1, tile.all(), combines ? blas::Form::plain : blas::Form::transposed,
-                 {factors, combines ? lines.count : lines.length, vectors, factor_stride}, blas::Form::plain, 1,
+                 {factors, combines ? lines.count : lines.length, vectors, factor_stride},
+                 blas::Form::plain, 1,
                  {out, combines ? lines.length : lines.count, vectors, out_stride});
 }
 
@@ -137,7 +140,8 @@ void DenseStorage::add_correlations(const Reading& reading, ConstBlock vectors, 
   const ConstBlock spread = spread_rows(vectors, reading.rows, covered_rows(reading.rows), room);
   const double* centers = reading.is_centered ? reading.centers.data() : nullptr;
   for_each_tile(reading.rows, centers, out, true, [&](const Tile& tile, Block total) {
-    multiply_lines(tile.lines, layout_.row_major, &spread(tile.first_row, 0), spread.stride, out.columns, &total(tile.first_column, 0), total.stride);
+    multiply_lines(tile.lines, layout_.row_major, &spread(tile.first_row, 0), spread.stride,
+                   out.columns, &total(tile.first_column, 0), total.stride);
   });
 }
 
@@ -146,7 +150,8 @@ void DenseStorage::add_product(const Reading& reading, ConstBlock coefficients, 
   fill(covered.all(), 0);
   const double* centers = reading.is_centered ? reading.centers.data() : nullptr;
   for_each_tile(reading.rows, centers, covered.all(), false, [&](const Tile& tile, Block total) {
-    multiply_lines(tile.lines, !layout_.row_major, &coefficients(tile.first_column, 0), coefficients.stride, out.columns, &total(tile.first_row, 0), total.stride);
+    multiply_lines(tile.lines, !layout_.row_major, &coefficients(tile.first_column, 0),
+                   coefficients.stride, out.columns, &total(tile.first_row, 0), total.stride);
   });
   for (Index v = 0; v < out.columns; ++v) {
     for (Index i = 0; i < out.rows; ++i) {

@@ -70,7 +70,8 @@ class SparseColumns final : public Columns {
   double total_cost(IndexView slots) const;
   void update_rows() const;
   /// For a few columns on the left.
-  void add_gram_by_dots(double factor, std::span<const WeightedColumn> left, std::span<const WeightedColumn> right, Block out) const;
+  void add_gram_by_dots(double factor, std::span<const WeightedColumn> left,
+                        std::span<const WeightedColumn> right, Block out) const;
 
   Index rows_;
   IndexView counts_;

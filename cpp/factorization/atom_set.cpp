@@ -14,7 +14,8 @@ void project(AtomSet set, View metric, Span x) {
     Vector roots(metric.begin(), metric.end()), scaled(x.begin(), x.end());
     for (Index i = 0; i < ssize(roots); ++i) scaled[i] *= roots[i] = std::sqrt(roots[i]);
     const double level = BlockNorm{NormKind::linf, roots}.clip_level(scaled, 1);
-    for (Index i = 0; i < ssize(x); ++i) x[i] = std::max(x[i] - (metric.empty() ? level : level / metric[i]), 0.0);
+    for (Index i = 0; i < ssize(x); ++i)
+      x[i] = std::max(x[i] - (metric.empty() ? level : level / metric[i]), 0.0);
     return;
   }
   const double squares = dot(x, x);

@@ -20,7 +20,8 @@ class Coder {
   virtual Index chunk_size() const { return 64; }
 };
 
-/// Each signal's code is 1 on its nearest atom. `dictionary` has an atom in each column.
+/// Each signal's code is 1 on its nearest atom. Refers to `dictionary`, whose columns are the
+/// atoms.
 std::unique_ptr<Coder> make_nearest_coder(ConstBlock dictionary);
 
 /// The transpose, with `padding` more rows of zeros.

@@ -37,13 +37,15 @@ void update_columns(ConstBlock gram, ConstBlock products, const ColumnRule& rule
     const Index width = std::min(kPanel, k - first);
     const Block panel = descents.all().block(0, 0, m, width);
     copy(products.block(0, first, m, width), panel);
-    blas::multiply(-1, columns, blas::Form::plain, gram.block(0, first, k, width), blas::Form::plain, 1, panel);
+    blas::multiply(-1, columns, blas::Form::plain, gram.block(0, first, k, width),
+                   blas::Form::plain, 1, panel);
     for (Index p = 0; p < width; ++p) {
       const Index j = first + p;
       const Span column = columns.column(j), back = steps.column(p);
       copy(column, back);
       if (gram(j, j) > 1e-290) {
-        combine_columns(steps.all(), IndexView(places).first(p), gram.column(j).subspan(first, p), panel.column(p));
+        combine_columns(steps.all(), IndexView(places).first(p), gram.column(j).subspan(first, p),
+                        panel.column(p));
         add(1 / gram(j, j), panel.column(p), column);
         rule(j, gram(j, j), column);
       }
@@ -52,7 +54,8 @@ void update_columns(ConstBlock gram, ConstBlock products, const ColumnRule& rule
   }
 }
 
-void accumulate(const Signals& signals, const Codes& codes, double decay, Block gram, Block products) {
+void accumulate(const Signals& signals, const Codes& codes, double decay, Block gram,
+                Block products) {
   const Index k = gram.columns, entries = ssize(codes.atoms);
   const auto forget = [&](Index j) {
     for (const Span column : {gram.column(j), products.column(j)}) add(decay - 1, column, column);
@@ -61,27 +64,34 @@ void accumulate(const Signals& signals, const Codes& codes, double decay, Block 
   if (!signals.starts && 5 * entries > k * signals.count) {
     Matrix full(k, signals.count);
     fill(full.all(), 0);
-    for (Index i = 0; i < signals.count; ++i) put(codes.values_of(i), codes.atoms_of(i), full.column(i));
-    blas::multiply(1, full.all(), blas::Form::plain, full.all(), blas::Form::transposed, decay, gram);
-    return blas::multiply(1, dense, blas::Form::plain, full.all(), blas::Form::transposed, decay, products);
+    for (Index i = 0; i < signals.count; ++i)
+      put(codes.values_of(i), codes.atoms_of(i), full.column(i));
+    blas::multiply(1, full.all(), blas::Form::plain, full.all(), blas::Form::transposed, decay,
+                   gram);
+    return blas::multiply(1, dense, blas::Form::plain, full.all(), blas::Form::transposed, decay,
+                          products);
   }
   const Codes uses = by_atom(codes, k);
-  const double cost = k + signals.features + (signals.cost() + 8.0 * entries / (signals.count + 1)) * entries / k;
+  const double cost =
+      k + signals.features + (signals.cost() + 8.0 * entries / (signals.count + 1)) * entries / k;
   parallel_ranges(k, 2 * cost, [&](Index first, Index last) {
     for (Index j = first; j < last; ++j) {
       forget(j);
-      if (!signals.starts) combine_columns(dense, uses.atoms_of(j), uses.values_of(j), products.column(j));
+      if (!signals.starts)
+        combine_columns(dense, uses.atoms_of(j), uses.values_of(j), products.column(j));
       for (Index use = uses.starts[j]; use < uses.starts[j + 1]; ++use) {
         const Index i = uses.atoms[use];
         const double weight = uses.values[use];
         if (signals.starts) signals.add_to(i, weight, products.column(j));
-        for (Index e = codes.starts[i]; e < codes.starts[i + 1]; ++e) gram(codes.atoms[e], j) += weight * codes.values[e];
+        for (Index e = codes.starts[i]; e < codes.starts[i + 1]; ++e)
+          gram(codes.atoms[e], j) += weight * codes.values[e];
       }
     }
   });
 }
 
-void update_masked_atoms(const Signals& signals, const Codes& codes, AtomSet set, double decay, Block curvatures, Block pulls, Block atoms) {
+void update_masked_atoms(const Signals& signals, const Codes& codes, AtomSet set, double decay,
+                         Block curvatures, Block pulls, Block atoms) {
   const Index m = signals.features;
   Matrix residuals(m, signals.count), masks(m, signals.count);
   Vector step(m), metric(m), squares;
@@ -112,11 +122,13 @@ void update_masked_atoms(const Signals& signals, const Codes& codes, AtomSet set
     // A pull towards the present atom holds the entries that few signals have seen.
     const double anchor = 0.05 * sum(curvature) / m + 1e-290;
     copy(atom, step);
-    for (Index f = 0; f < m; ++f) atom[f] = (pull[f] + anchor * atom[f]) / (metric[f] = curvature[f] + anchor);
+    for (Index f = 0; f < m; ++f)
+      atom[f] = (pull[f] + anchor * atom[f]) / (metric[f] = curvature[f] + anchor);
     project(set, metric, atom);
     add(-1, atom, step);
     for (Index use = 0; use < ssize(users); ++use) {
-      simd::kernels().weighted_add(weights[use], step.data(), &masks(0, users[use]), &residuals(0, users[use]), m);
+      simd::kernels().weighted_add(weights[use], step.data(), &masks(0, users[use]),
+                                   &residuals(0, users[use]), m);
     }
   }
 }

@@ -11,7 +11,10 @@ constexpr Index kMaxAtoms = 5000;
 class JointCoder final : public Coder {
  public:
   JointCoder(ConstBlock dictionary, PursuitLimits limits, Index set_size)
-      : by_feature_(by_feature(dictionary)), gram_(gram_of(dictionary)), limits_(limits), set_size_(set_size) {}
+      : by_feature_(by_feature(dictionary)),
+        gram_(gram_of(dictionary)),
+        limits_(limits),
+        set_size_(set_size) {}
 
   Codes encode_chunk(const Signals& signals) const override {
     require(!signals.mask, "Matching pursuit on sets takes no mask: use penalty=MultiTask()");
@@ -21,7 +24,8 @@ class JointCoder final : public Coder {
     for (Index first = 0; first < signals.count; first += set_size_) {
       pursuit.solve(signals.slice(first, set_size_), limits_);
       for (Index i = 0; i < set_size_; ++i) {
-        for (Index a = 0; a < ssize(pursuit.support()); ++a) codes.push(pursuit.support()[a], pursuit.weights()(i, a));
+        for (Index a = 0; a < ssize(pursuit.support()); ++a)
+          codes.push(pursuit.support()[a], pursuit.weights()(i, a));
         codes.end_signal(std::max(pursuit.squared_errors()[i], 0.0));
       }
     }
@@ -43,7 +47,8 @@ Index JointPursuit::choose() {
   const Index atoms = gram_.rows;
   energies_.assign(atoms, 0.0);
   for (Index i = 0; i < correlations_.columns(); ++i) {
-    simd::kernels().weighted_add(1, &correlations_(0, i), &correlations_(0, i), energies_.data(), atoms);
+    simd::kernels().weighted_add(1, &correlations_(0, i), &correlations_(0, i), energies_.data(),
+                                 atoms);
   }
   Index best = -1;
   double gain = 0;
@@ -61,7 +66,8 @@ void JointPursuit::solve(const Signals& signals, PursuitLimits limits) {
   errors_.resize(signals.count);
   for (Index i = 0; i < signals.count; ++i) errors_[i] = signals.squared_norm(i);
   weights_.resize(signals.count, 0);
-  const double allowed = std::max(limits.mean_squared_error * signals.features * signals.count, 1e-14 * sum(errors_));
+  const double allowed =
+      std::max(limits.mean_squared_error * signals.features * signals.count, 1e-14 * sum(errors_));
   if (sum(errors_) <= allowed) return;
   correlations_.resize(atoms, signals.count);
   signals.correlate(by_feature_, correlations_.all());
@@ -90,13 +96,16 @@ void JointPursuit::solve(const Signals& signals, PursuitLimits limits) {
   }
   // From the orthonormal basis back to the atoms.
   for (Index a = ssize(support_) - 1; a >= 0; --a) {
-    for (Index b = a + 1; b < ssize(support_); ++b) add(-basis_(support_[b], a), weights_.column(b), weights_.column(a));
+    for (Index b = a + 1; b < ssize(support_); ++b)
+      add(-basis_(support_[b], a), weights_.column(b), weights_.column(a));
     scale(1 / basis_(support_[a], a), weights_.column(a));
   }
 }
 
-std::unique_ptr<Coder> make_joint_coder(ConstBlock dictionary, PursuitLimits limits, Index set_size) {
-  require(dictionary.columns <= kMaxAtoms, "Matching pursuit on sets takes a dictionary of at most ", kMaxAtoms, " atoms");
+std::unique_ptr<Coder> make_joint_coder(ConstBlock dictionary, PursuitLimits limits,
+                                        Index set_size) {
+  require(dictionary.columns <= kMaxAtoms,
+          "Matching pursuit on sets takes a dictionary of at most ", kMaxAtoms, " atoms");
   return std::make_unique<JointCoder>(dictionary, limits, set_size);
 }
 

@@ -34,6 +34,7 @@ class JointPursuit {
 };
 
 /// Codes each `set_size` consecutive signals jointly.
-std::unique_ptr<Coder> make_joint_coder(ConstBlock dictionary, PursuitLimits limits, Index set_size);
+std::unique_ptr<Coder> make_joint_coder(ConstBlock dictionary, PursuitLimits limits,
+                                        Index set_size);
 
 }  // namespace structsparse

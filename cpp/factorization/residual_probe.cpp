@@ -80,7 +80,8 @@ void ResidualProbe::refine(View residual, const Factors& basis, Index count, int
     const Index kept = std::min(count, vectors_.rank());
     Factors before = first_vectors(vectors_, kept), now = first_vectors(images, kept);
     // An edge at the top of a tied cluster would damp nothing.
-    const double edge = std::clamp(values[kept - 1], 1e-3 * std::abs(values[0]), 0.9 * std::abs(values[0]));
+    const double edge =
+        std::clamp(values[kept - 1], 1e-3 * std::abs(values[0]), 0.9 * std::abs(values[0]));
     if (!(edge > 1e-200)) return;
     const int steps =
         std::clamp<double>(std::log(kLargestGrowth) / std::acosh(3 * values[0] / edge), 1, degree);

@@ -9,13 +9,15 @@ namespace structsparse {
 
 Signals Signals::slice(Index first, Index size) const {
   if (starts) return {size, features, values, starts + first, positions, nullptr};
-  return {size, features, values + first * features, nullptr, nullptr, mask ? mask + first * features : nullptr};
+  return {size,    features, values + first * features,
+          nullptr, nullptr,  mask ? mask + first * features : nullptr};
 }
 
 void Signals::load(Index i, Span out) const {
   fill(out, 0);
   if (!mask) return add_to(i, 1, out);
-  for (Index f = 0; f < features; ++f) out[f] = mask[i * features + f] ? values[i * features + f] : 0;
+  for (Index f = 0; f < features; ++f)
+    out[f] = mask[i * features + f] ? values[i * features + f] : 0;
 }
 
 void Signals::load_mask(Index i, Span out) const {
@@ -27,7 +29,9 @@ double Signals::squared_norm(Index i) const {
   const View own = starts ? View(values + starts[i], values + starts[i + 1]) : dense(i);
   double total = mask ? 0 : dot(own, own);
   for (Index f = 0; mask && f < features; ++f) total += square(mask[i * features + f] ? own[f] : 0);
-  require(total < 1e280, "Input X contains NaN, infinity or a value beyond 1e140. For missing entries, give a mask that hides them");
+  require(total < 1e280,
+          "Input X contains NaN, infinity or a value beyond 1e140. For missing entries, give a "
+          "mask that hides them");
   return total;
 }
 
@@ -40,13 +44,15 @@ void Signals::correlate(ConstBlock by_feature, Block out) const {
   if (starts) {
     fill(out, 0);
     for (Index i = 0; i < count; ++i) {
-      combine_columns(by_feature, {positions + starts[i], positions + starts[i + 1]}, {values + starts[i], values + starts[i + 1]}, out.column(i));
+      combine_columns(by_feature, {positions + starts[i], positions + starts[i + 1]},
+                      {values + starts[i], values + starts[i + 1]}, out.column(i));
     }
     return;
   }
   Matrix observed(features, mask ? count : 0);
   for (Index i = 0; i < observed.columns(); ++i) load(i, observed.column(i));
-  const ConstBlock all = mask ? ConstBlock(observed.all()) : ConstBlock{values, features, count, features};
+  const ConstBlock all =
+      mask ? ConstBlock(observed.all()) : ConstBlock{values, features, count, features};
   blas::multiply(1, by_feature, blas::Form::plain, all, blas::Form::plain, 0, out);
 }
 
@@ -54,12 +60,15 @@ void Codes::append(const Codes& other) {
   for (const Index end : IndexView(other.starts).subspan(1)) starts.push_back(ssize(atoms) + end);
   atoms.insert(atoms.end(), other.atoms.begin(), other.atoms.end());
   values.insert(values.end(), other.values.begin(), other.values.end());
-  squared_errors.insert(squared_errors.end(), other.squared_errors.begin(), other.squared_errors.end());
+  squared_errors.insert(squared_errors.end(), other.squared_errors.begin(),
+                        other.squared_errors.end());
   shortfalls += other.shortfalls;
 }
 
 Codes Codes::merged(IndexView new_names) const {
-  require(std::ranges::all_of(atoms, [&](Index j) { return j < ssize(new_names) && new_names[j] >= 0; }), "An atom has no new name");
+  require(std::ranges::all_of(atoms,
+                              [&](Index j) { return j < ssize(new_names) && new_names[j] >= 0; }),
+          "An atom has no new name");
   Codes result;
   result.shortfalls = shortfalls;
   for (Index i = 0; i < count(); ++i) {
@@ -72,7 +81,8 @@ Codes Codes::merged(IndexView new_names) const {
 }
 
 double Codes::total(Index length, const std::function<double(View)>& measure) const {
-  require(std::ranges::all_of(atoms, [&](Index j) { return j < length; }), "A code is longer than ", length);
+  require(std::ranges::all_of(atoms, [&](Index j) { return j < length; }), "A code is longer than ",
+          length);
   double result = 0;
   Vector code(length);
   for (Index i = 0; i < count(); ++i) {

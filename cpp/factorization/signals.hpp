@@ -11,7 +11,8 @@ struct Signals {
   Index count = 0;
   Index features = 0;
   const double* values = nullptr;
-  /// Null if dense. Otherwise signal i has the entries starts[i], …, starts[i + 1] − 1, at distinct `positions`.
+  /// Null if dense. Otherwise signal i has the entries starts[i], …, starts[i + 1] − 1, at distinct
+  /// `positions`.
   const Index* starts = nullptr;
   const Index* positions = nullptr;
   /// Null, or for dense signals, whether each entry is observed. Hidden entries may hold anything.
@@ -20,7 +21,9 @@ struct Signals {
   Signals slice(Index first, Index size) const;
   View dense(Index i) const { return {values + i * features, values + (i + 1) * features}; }
   /// The time to read one signal.
-  double cost() const { return starts ? 1 + 3.0 * (starts[count] - starts[0]) / std::max<Index>(count, 1) : features; }
+  double cost() const {
+    return starts ? 1 + 3.0 * (starts[count] - starts[0]) / std::max<Index>(count, 1) : features;
+  }
 
   /// Writes a signal, with zeros where it is hidden and beyond its end.
   void load(Index i, Span out) const;
@@ -44,8 +47,12 @@ struct Codes {
   Index shortfalls = 0;
 
   Index count() const { return ssize(starts) - 1; }
-  IndexView atoms_of(Index i) const { return IndexView(atoms).subspan(starts[i], starts[i + 1] - starts[i]); }
-  View values_of(Index i) const { return View(values).subspan(starts[i], starts[i + 1] - starts[i]); }
+  IndexView atoms_of(Index i) const {
+    return IndexView(atoms).subspan(starts[i], starts[i + 1] - starts[i]);
+  }
+  View values_of(Index i) const {
+    return View(values).subspan(starts[i], starts[i + 1] - starts[i]);
+  }
 
   void push(Index atom, double value) {
     if (value == 0) return;

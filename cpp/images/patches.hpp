@@ -40,6 +40,7 @@ using SetEstimator = std::function<double(IndexView patches, Block out)>;
 
 /// Each pixel's weighted mean over the estimates that cover it. `make_estimator` is called once for
 /// each run of sets, on the thread that estimates them.
-Vector blend_estimates(const PatchGrid& grid, const PatchSets& sets, const std::function<SetEstimator()>& make_estimator);
+Vector blend_estimates(const PatchGrid& grid, const PatchSets& sets,
+                       const std::function<SetEstimator()>& make_estimator);
 
 }  // namespace structsparse

@@ -16,6 +16,7 @@ class OverlappingGroup final : public Penalty {
 
   Index size() const override { return groups_.variables(); }
   Role role(Index variable) const override { return groups_.roles[variable]; }
+  bool has_iterative_prox() const override { return true; }
 
   double value(View w) const override;
   void prox(View v, double step, Span x) const override;

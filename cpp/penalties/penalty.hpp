@@ -89,6 +89,8 @@ class Penalty {
 
   /// Ω favours no zeros, so solvers work on all its variables, in order.
   virtual bool is_dense() const { return false; }
+  /// The prox iterates, and that of a restricted copy goes on from its last call.
+  virtual bool has_iterative_prox() const { return false; }
   /// With many outputs, sweeps go feature by feature, and not output by output.
   virtual bool ties_outputs() const { return true; }
 

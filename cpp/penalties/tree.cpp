@@ -177,8 +177,8 @@ void Tree::prox_columns(ConstBlock v, View steps, Block x) const {
       forest_.owners.data(),   places_.data(), firsts_.data(),         counts_.data(),
       kind_ == NormKind::linf, nonnegative_};
   const Buffer room = allocate(2 * simd::kMaxLanes * (forest_.size() + size()));
-  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, steps.data(), x.data,
-                                           x.stride, room.get()));
+  require_finite(simd::kernels().tree_prox(layout, v.data, v.stride, v.columns, steps.data(),
+                                           x.data, x.stride, room.get()));
 }
 
 Vector Tree::own_pulls(View u, double unit) const {

@@ -69,14 +69,16 @@ struct CellOperands {
   double* by_column = nullptr;
 };
 
-/// An accelerated method's point, the one ahead of it, and the step from there; or an affine image of them.
+/// An accelerated method's point, the one ahead of it, and the step from there; or an affine image
+/// of them.
 struct Iterates {
   double* now;
   double* ahead;
   const double* next;
 };
 
-/// The step's products with itself, the change in the gradient and next − now, and next's with itself.
+/// The step's products with itself, the change in the gradient and next − now, and next's with
+/// itself.
 struct StepMeasures {
   double length, bend, agreement, size;
 };
@@ -123,7 +125,8 @@ struct Kernels {
   /// Writes the centred lines, `out_stride` apart.
   void (*copy_lines)(const Lines& lines, double* out, Index out_stride);
   /// For `count` runs of n numbers: residual[t] −= x∘c[t]∘(roots·steps[t] − Σ steps[u]·c[u]).
-  void (*move_coupled)(const double* x, const double* c, const double* roots, const double* steps, Index count, Index n, double* residual);
+  void (*move_coupled)(const double* x, const double* c, const double* roots, const double* steps,
+                       Index count, Index n, double* residual);
   /// Adds Σ weights·x and Σ weights·x² for each centre: each line, or each position.
   void (*moments)(const Lines& lines, const double* weights, double* sums, double* squares);
 
@@ -153,7 +156,8 @@ struct Kernels {
 
   /// The prox of `count` vectors. False if an entry is not finite. `room` is aligned to a cache
   /// line and holds 2·kMaxLanes numbers for each node and variable.
-  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count, const double* steps, double* x, Index x_stride, double* room);
+  bool (*tree_prox)(const TreeLayout& tree, const double* v, Index v_stride, Index count,
+                    const double* steps, double* x, Index x_stride, double* room);
 
   /// Factors have `width` numbers, a multiple of kMaxLanes, for each row or column.
   /// out[cell] = left[row]·right[column]
@@ -170,10 +174,12 @@ struct Kernels {
   /// ahead = next + momentum·(next − now), and now = next.
   void (*accept_step)(const Iterates& iterates, double momentum, Index n);
 
-  PursuitResult (*pursue)(const PursuitRule& rule, const PursuitSignal& signal, const PursuitRoom& room);
+  PursuitResult (*pursue)(const PursuitRule& rule, const PursuitSignal& signal,
+                          const PursuitRoom& room);
   /// The squared distances from one square patch to those at `down` × `across` positions from
   /// `corner`, in an image of this width. `across` is a multiple of 2·kMaxLanes.
-  void (*patch_distances)(const float* patch, const float* corner, Index width, Index side, Index down, Index across, float* out);
+  void (*patch_distances)(const float* patch, const float* corner, Index width, Index side,
+                          Index down, Index across, float* out);
 
   /// exp(x), with x clamped to ±708. `out` may be `x`, here and below.
   void (*exp)(const double* x, Index n, double* out);

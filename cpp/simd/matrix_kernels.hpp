@@ -174,7 +174,8 @@ void copy_lines(const Lines& lines, double* out, Index out_stride) {
   });
 }
 
-void move_coupled(const double* x, const double* c, const double* roots, const double* steps, Index count, Index n, double* residual) {
+void move_coupled(const double* x, const double* c, const double* roots, const double* steps,
+                  Index count, Index n, double* residual) {
   const auto move = [&](Index i, auto read, auto write) {
     decltype(read(x)) shared{};
     for (Index t = 0; t < count; ++t) shared += steps[t] * read(c + t * n + i);
@@ -185,8 +186,11 @@ void move_coupled(const double* x, const double* c, const double* roots, const d
     }
   };
   Index i = 0;
-  for (; i + kLanes <= n; i += kLanes) move(i, [](const double* from) { return load(from); }, store);
-  for (; i < n; ++i) move(i, [](const double* from) { return *from; }, [](double* to, double value) { *to = value; });
+  for (; i + kLanes <= n; i += kLanes)
+    move(i, [](const double* from) { return load(from); }, store);
+  for (; i < n; ++i)
+    move(
+        i, [](const double* from) { return *from; }, [](double* to, double value) { *to = value; });
 }
 
 template <int kLines, class Reader>

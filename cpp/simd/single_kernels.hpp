@@ -75,7 +75,8 @@ void single_combine(const float* const* lines, Index count, Index length, const 
   });
 }
 
-void patch_distances(const float* patch, const float* corner, Index width, Index side, Index down, Index across, float* out) {
+void patch_distances(const float* patch, const float* corner, Index width, Index side, Index down,
+                     Index across, float* out) {
   in_runs(down, [&]<int kRows>(Index top) {
     for (Index left = 0; left < across; left += kSingleLanes) {
       Singles totals[kRows] = {};
@@ -87,7 +88,8 @@ void patch_distances(const float* patch, const float* corner, Index width, Index
           }
         }
       }
-      for (int r = 0; r < kRows; ++r) *reinterpret_cast<Singles*>(out + (top + r) * across + left) = totals[r];
+      for (int r = 0; r < kRows; ++r)
+        *reinterpret_cast<Singles*>(out + (top + r) * across + left) = totals[r];
     }
   });
 }

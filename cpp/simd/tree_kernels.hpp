@@ -69,8 +69,8 @@ void clip_subtrees(const TreeLayout& tree, Pack step, Pack* values, Pack* sizes)
   }
 }
 
-bool tree_prox(const TreeLayout& tree, const double* v, Index v_stride, Index count, const double* steps,
-               double* x, Index x_stride, double* room) {
+bool tree_prox(const TreeLayout& tree, const double* v, Index v_stride, Index count,
+               const double* steps, double* x, Index x_stride, double* room) {
   Pack *values = reinterpret_cast<Pack*>(room), poison{};
   for (Index first = 0; first < count; first += kLanes) {
     Index rows[kLanes];  // spare lanes repeat the last vector

@@ -57,7 +57,8 @@ bool ColumnQuadratic::take_as_block(IndexView variables) {
 const double* ColumnQuadratic::common_column(IndexView variables) const {
   if (coupled_.empty() || ssize(variables) != hessian_.curvature().outputs()) return nullptr;
   for (Index t = 0; t < ssize(variables); ++t) {
-    if (set_.output(variables[t]) != t || set_.slot(variables[t]) != set_.slot(variables[0])) return nullptr;
+    if (set_.output(variables[t]) != t || set_.slot(variables[t]) != set_.slot(variables[0]))
+      return nullptr;
   }
   const auto block = set_.columns(0).block();
   return block ? &(*block)(0, set_.slot(variables[0])) : nullptr;
@@ -67,8 +68,10 @@ void ColumnQuadratic::descents_of(IndexView variables, Span out) {
   if (const double* x = common_column(variables); x && !has_coupled_) {
     block_slots_.resize(variables.size());
     std::iota(block_slots_.begin(), block_slots_.end(), 0);
-    dot_columns(as_const_block(residual_, ssize(variables)), block_slots_, {x, coupled_.size()}, out);
-    for (Index t = 0; t < ssize(variables); ++t) out[t] += dot(hessian_.link(variables[t]), linked_);
+    dot_columns(as_const_block(residual_, ssize(variables)), block_slots_, {x, coupled_.size()},
+                out);
+    for (Index t = 0; t < ssize(variables); ++t)
+      out[t] += dot(hessian_.link(variables[t]), linked_);
     return;
   }
   if (!take_as_block(variables)) return Quadratic::descents_of(variables, out);
@@ -80,8 +83,10 @@ void ColumnQuadratic::descents_of(IndexView variables, Span out) {
 void ColumnQuadratic::move_all(IndexView variables, View steps) {
   if (const double* x = common_column(variables)) {
     const Curvature& curvature = hessian_.curvature();
-    simd::kernels().move_coupled(x, curvature.coupling(0).data(), curvature.roots().data(), steps.data(), ssize(steps), curvature.rows(), residual_.data());
-    for (Index t = 0; t < ssize(variables); ++t) add(steps[t], hessian_.link(variables[t]), linked_);
+    simd::kernels().move_coupled(x, curvature.coupling(0).data(), curvature.roots().data(),
+                                 steps.data(), ssize(steps), curvature.rows(), residual_.data());
+    for (Index t = 0; t < ssize(variables); ++t)
+      add(steps[t], hessian_.link(variables[t]), linked_);
     return;
   }
   if (!take_as_block(variables)) return Quadratic::move_all(variables, steps);

@@ -51,7 +51,7 @@ class ColumnQuadratic final : public Quadratic {
   Vector residual_;
   Vector coupled_;  // Σ step·c∘x over the moves
   bool has_coupled_ = false;
-  Vector linked_;   // Σ step·link
+  Vector linked_;  // Σ step·link
   Vector product_;
   Vector response_;
   Indices block_slots_;

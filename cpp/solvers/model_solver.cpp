@@ -12,6 +12,8 @@ namespace {
 // Steps of FISTA between two looks at the gap, which costs about as much as a prox.
 constexpr int kStepsPerCheck = 2;
 constexpr double kFarFromTarget = 4;
+// Well-conditioned problems end within this many steps, each cheaper than one of splitting.
+constexpr double kLeastStepsBeforeSplitting = 150;
 // Rounds without a smaller gap after which a method gives up.
 constexpr int kPatience = 25;
 
@@ -85,11 +87,13 @@ ModelSolver::ModelSolver(const WorkingSet& set)
       shared_(hessian_),
       sample_system_(hessian_),
       fista_(kStepsPerCheck),
+      splitting_(hessian_),
       chooser_(set) {}
 
 void ModelSolver::set_penalty(const Penalty& penalty) {
   penalty_ = &penalty;
   sweeper_ = penalty.make_sweeper();
+  splitting_.forget();
 }
 
 void ModelSolver::keep(IndexView places) {
@@ -102,6 +106,7 @@ void ModelSolver::keep(IndexView places) {
 void ModelSolver::refresh(const Curvature& curvature) {
   hessian_.freeze(curvature);
   gram_.forget();
+  splitting_.forget();
   newton_.forget();
   sample_system_.forget();
   if (sweeper_) sweeper_->forget();
@@ -119,12 +124,13 @@ void ModelSolver::prepare(View w, Index fits_left) {
 
 bool ModelSolver::choose_method(View w) {
   Expansion expansion;
-  const bool is_smooth = sweeper_ && penalty_->expand(w, expansion);
-  return chooser_.choose(is_smooth ? &expansion : nullptr, count_nonzero(w),
+  is_smooth_ = sweeper_ && penalty_->expand(w, expansion);
+  return chooser_.choose(is_smooth_ ? &expansion : nullptr, count_nonzero(w),
                          {gram_.size(), sample_system_.is_ready()});
 }
 
 bool ModelSolver::count_sweeps(double sweeps, View w) {
+  if ((steps_left_ -= sweeps) <= 0) return true;
   const bool was_proximal = chooser_.prefers_proximal_steps();
   return chooser_.count_iterations(sweeps) &&
          (choose_method(w) || was_proximal != chooser_.prefers_proximal_steps());
@@ -133,6 +139,15 @@ bool ModelSolver::count_sweeps(double sweeps, View w) {
 bool ModelSolver::iterates_by_fista() const {
   return !sweeper_ ||
          (chooser_.prefers_proximal_steps() && chooser_.method() != Method::newton_on_gram);
+}
+
+double ModelSolver::steps_before_splitting() const {
+  if (is_smooth_) return kInfinity;
+  const double steps =
+      splitting_.setup_cost() / (2 * set_.cost() + 4 * kVisitCost * set_.size() + 1);
+  return has_split_ && steps < kLeastStepsBeforeSplitting
+             ? 0
+             : std::max(steps, kLeastStepsBeforeSplitting);
 }
 
 bool ModelSolver::is_solved(Quadratic& model, const GapEstimate& gap, double target, View w) {
@@ -216,13 +231,14 @@ Quadratic& ModelSolver::start_model(const Anchor& anchor) {
     shared_.start(anchor.residual, anchor.descents);
     return shared_;
   }
-  columns_.start(anchor.residual, precision_);
+  columns_.start(anchor.residual, steps_left_ > 0 ? precision_ : Precision::exact);
   return columns_;
 }
 
 void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& anchor, Span w) {
   const Vector origin(w.begin(), w.end());
   hessian_.extend();
+  steps_left_ = steps_before_splitting();
   for (Outcome outcome = Outcome::switched; outcome == Outcome::switched;) {
     descents_.clear();
     has_corrected_ = false;
@@ -241,12 +257,22 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
       model.probe(moved);
       model.advance(1);
     }
+    if (steps_left_ <= 0) {
+      SmoothModel smooth(model, w, nullptr);
+      if ((has_split_ = splitting_.minimize(smooth, gap, target, w))) return;
+      steps_left_ = kInfinity;
+      continue;
+    }
     descents_.resize(w.size());
     outcome = iterates_by_fista()                           ? Outcome::stalled
               : chooser_.method() == Method::newton_on_gram ? run_newton(gap, target, w)
                                                             : run_sweeps(model, gap, target, w);
     // Block updates can be trapped where the penalty is not separable. Proximal steps cannot.
     if (outcome == Outcome::stalled) outcome = run_fista(model, gap, target, w);
+    if (outcome == Outcome::stalled && steps_left_ < kInfinity) {
+      steps_left_ = 0;
+      outcome = Outcome::switched;
+    }
   }
 }
 

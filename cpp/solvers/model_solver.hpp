@@ -7,6 +7,7 @@
 #include "solvers/newton.hpp"
 #include "solvers/sample_space.hpp"
 #include "solvers/shared_newton.hpp"
+#include "solvers/splitting.hpp"
 
 namespace structsparse {
 
@@ -50,6 +51,7 @@ class ModelSolver {
   /// True if the method has changed.
   bool choose_method(View w);
   bool iterates_by_fista() const;
+  double steps_before_splitting() const;
   /// The method's model, standing at the anchor.
   Quadratic& start_model(const Anchor& anchor);
   bool is_solved(Quadratic& model, const GapEstimate& gap, double target, View w);
@@ -70,10 +72,16 @@ class ModelSolver {
   Newton newton_;
   SampleSystem sample_system_;
   Fista fista_;
+  Splitting splitting_;
   MethodChooser chooser_;
 
   double first_proximal_length_ = 10;
   double last_gap_ = 0;
+  bool is_smooth_ = false;
+  /// Iterations before splitting takes over, in this minimisation. Once it has won, it starts the
+  /// next.
+  double steps_left_ = 0;
+  bool has_split_ = false;
   bool has_corrected_ = false;
   Vector descents_;
 };

@@ -161,7 +161,8 @@ void PathSolver::fill_batch() {
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
     const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
-    if (entering <= (count > 4 ? 4 * kLeastGrowth : std::max<double>(least_growth(), support))) break;
+    if (entering <= (count > 4 ? 4 * kLeastGrowth : std::max<double>(least_growth(), support)))
+      break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }

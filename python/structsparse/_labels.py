@@ -61,6 +61,18 @@ def number_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
     return distinct, LabelIndex(distinct).find(labels)
 
 
+def is_one_label(value: object) -> bool:
+    return isinstance(value, str | bytes) or not hasattr(value, "__len__")
+
+
+def _keys(labels: NDArray[Any]) -> list[Any]:
+    """Times become `datetime` or `timedelta`, whatever their unit, if they lose nothing by it."""
+    if labels.dtype.kind in "Mm":
+        coarse = labels.astype(f"{labels.dtype.kind}8[us]")
+        labels = coarse if (coarse == labels).all() else labels
+    return list(labels.tolist())
+
+
 class LabelIndex:
     """Finds labels among known ones."""
 
@@ -75,12 +87,12 @@ class LabelIndex:
             near = np.searchsorted(self.known, labels).clip(max=len(self.known) - 1)
             return np.where(self.known[near] == labels, near, -1)
         if self._positions is None:
-            self._positions = {label: i for i, label in enumerate(self.known.tolist())}
+            self._positions = {label: i for i, label in enumerate(_keys(self.known))}
         if len(self._positions) < len(self.known):
-            repeated = next(x for i, x in enumerate(self.known.tolist()) if self._positions[x] != i)
+            repeated = next(x for i, x in enumerate(_keys(self.known)) if self._positions[x] != i)
             raise ValueError(
                 f"The label {repeated!r} was given twice in fit, so labels are ambiguous"
             )
         return np.fromiter(
-            map(self._positions.get, labels.tolist(), repeat(-1)), np.intp, len(labels)
+            map(self._positions.get, _keys(labels), repeat(-1)), np.intp, len(labels)
         )

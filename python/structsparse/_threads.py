@@ -3,12 +3,15 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from . import _core
+
+Result = TypeVar("Result")
 
 
 class _SerialBlas:
@@ -106,3 +109,21 @@ def _pop(queue: deque[Job]) -> Job | None:
         return queue.popleft()
     except IndexError:
         return None
+
+
+def interruptibly(decompose: Callable[[Any], Result], matrix: Any) -> Result:
+    """Calls one of `numpy.linalg`'s functions, deaf to Ctrl-C, on a thread that can be left."""
+    if matrix.size * min(matrix.shape) < 10**8:
+        return decompose(matrix)
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(decompose(matrix))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    while not wait([future], 0.05).done:
+        pass
+    return future.result()

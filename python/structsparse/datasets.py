@@ -48,13 +48,13 @@ def make_correlated_blocks(
 def make_rectangles(
     n_samples: int = 250, signal_to_noise: float = 0.5, random_state: Any = None
 ) -> tuple[Floats, Floats, Floats]:
-    """Noisy mixtures of three overlapping rectangles on a 20 × 20 grid, after Jenatton, Obozinski and
-    Bach (2010). Returns the noisy signals, the clean ones, and the three atoms.
+    """Noisy mixtures of three overlapping rectangles on a 20 × 20 grid.
 
-    `signal_to_noise` is a ratio of root mean squares. The paper's own atoms and mixing are not known here.
+    Returns the noisy signals, the clean ones and the atoms. `signal_to_noise` is a ratio of root
+    mean squares. The idea is Jenatton, Obozinski and Bach's (2010); the rectangles are our own.
     """
     rng = np.random.default_rng(random_state)
-    atoms = np.zeros((3, 20, 20))
+    atoms: Floats = np.zeros((3, 20, 20))
     atoms[0, 2:9, 2:10] = atoms[1, 6:14, 8:17] = atoms[2, 12:18, 3:11] = 1
     atoms = atoms.reshape(3, -1)
     mixing = np.array([[1, 0, 0.5], [0, 1, 0.5], [0.5, 0.5, 1]])

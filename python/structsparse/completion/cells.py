@@ -65,6 +65,7 @@ def from_matrix(X: MatrixLike, estimator: Any, *, fitting: bool) -> Cells:
     is_table = hasattr(X, "columns") and hasattr(X, "index")
     if is_table:
         _reject_list_of_ratings(X)
+        X = X.sparse.to_dense() if hasattr(X, "sparse") else X
     checked = validate_data(
         estimator, X, reset=fitting, accept_sparse=True, dtype=float, ensure_all_finite=False
     )
@@ -84,7 +85,10 @@ def from_matrix(X: MatrixLike, estimator: Any, *, fitting: bool) -> Cells:
 
 def _reject_list_of_ratings(table: Any) -> None:
     names = [str(name).lower() for name in table.columns[:5]]
-    if len(table.columns) in (3, 4) and any("user" in name for name in names) and "rating" in names:
+    kinds = ("user", "customer"), ("item", "movie", "film", "product", "book", "song", "rating")
+    if len(table.columns) in (3, 4) and all(
+        any(word in name for word in words for name in names) for words in kinds
+    ):
         raise ValueError(
             "X looks like a list of ratings, but is read as a matrix of users by items. "
             "Call fit_cells(users, items, ratings)."

@@ -72,6 +72,9 @@ class MatrixCompletionCV(Completer):
     cv: Any = 5
     verbose: bool = False
 
+    def _chooses_alpha(self) -> bool:
+        return np.ndim(self.alphas) == 0
+
     def _folds(self, cells: Cells, settings: Settings) -> list[_Fold]:
         splitter = self.cv
         if isinstance(splitter, Integral):

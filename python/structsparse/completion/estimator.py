@@ -13,13 +13,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import flag, integer, positive, real
+from .._checks import flag, integer, option, positive, real
 from .._estimator import draw_seed, fitting
-from .._labels import LabelIndex, check_labels
+from .._labels import LabelIndex, check_labels, is_one_label
 from .._threads import serial_blas
 from .._typing import Floats, Integers, MatrixLike
 from .cells import Cells, from_columns, from_matrix
 from .solver import Model, Settings, Solver
+from .units import Units
 
 #: `transform` refuses to make a sparse matrix dense beyond this many cells: 8 GB.
 MAX_DENSE_CELLS = 10**9
@@ -27,6 +28,7 @@ MAX_DENSE_CELLS = 10**9
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    standardize: bool | str = "auto"
     max_rank: int | None = None
     offset_shrinkage: float = 5.0
     max_iter: int = 200
@@ -37,13 +39,13 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         A DataFrame's labels are the ids of the rows and columns. Otherwise their positions are.
         """
         with fitting(self) as draft:
-            draft._fit(from_matrix(X, draft, fitting=True))
+            draft._fit_in_units(from_matrix(X, draft, fitting=True), hasattr(X, "columns"))
         return self
 
     def fit_cells(self, rows: ArrayLike, columns: ArrayLike, values: ArrayLike) -> Self:
         """Fits three columns, such as user, item and rating. Ids may be any labels."""
         with fitting(self) as draft:
-            draft._fit(from_columns(rows, columns, values))
+            draft._fit_in_units(from_columns(rows, columns, values), True)
             draft.n_features_in_ = len(draft.column_ids_)
             draft.__dict__.pop("feature_names_in_", None)
             if all(isinstance(name, str) for name in draft.column_ids_.tolist()):
@@ -56,18 +58,19 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         row_of, column_of = _find("rows", self._rows, rows), _find("cols", self._columns, cols)
         if len(row_of) != len(column_of) and 1 not in (len(row_of), len(column_of)):
             raise ValueError(f"rows has {len(row_of)} entries but cols has {len(column_of)}")
-        return self._model().predict(*np.broadcast_arrays(row_of, column_of))
+        row_of, column_of = np.broadcast_arrays(row_of, column_of)
+        return self._units.restore(self._model().predict(row_of, column_of), column_of)
 
     def recommend(self, row: Hashable, n_items: int = 10) -> NDArray[Any]:
         """The ids of the `n_items` columns that this row has not rated, best first."""
         check_is_fitted(self)
         [position] = _find("row", self._rows, [row])
-        scores, is_new = self.column_offsets_, np.ones(len(self.column_ids_), bool)
+        columns = np.arange(len(self.column_ids_))
+        scores = self._units.restore(
+            self._model().predict(np.full_like(columns, position), columns), columns
+        )
+        is_new = np.ones(len(columns), bool)
         if position >= 0:
-            with serial_blas:
-                scores = scores + self.column_factors_ @ (
-                    self.row_factors_[position] * self.singular_values_
-                )
             is_new[self._seen.indices[slice(*self._seen.indptr[position : position + 2])]] = False
         candidates, count = np.flatnonzero(is_new), integer("n_items", n_items)
         if count < len(candidates):
@@ -88,7 +91,7 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         column_of = _find("columns", self._columns, cells.column_ids)[cells.columns]
         cells = replace(cells, column_ids=self.column_ids_, columns=column_of).take(column_of >= 0)
         with fitting(self) as draft:
-            offsets, factors = self._solve_rows(cells)
+            offsets, factors = self._solve_rows(self._units.remove(cells))
             is_alike = self.row_ids_.dtype.kind == cells.row_ids.dtype.kind
             draft.row_ids_ = np.concatenate(
                 [self.row_ids_, cells.row_ids], dtype=None if is_alike else object
@@ -116,10 +119,11 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "Transform fewer rows at a time, or use predict_cells."
             )
         with serial_blas:
-            offsets, factors = self._solve_rows(cells)
+            offsets, factors = self._solve_rows(self._units.remove(cells))
         filled: Floats = (factors * self.singular_values_) @ self.column_factors_.T
         filled += offsets[:, None]
         filled += self.mean_ + self.column_offsets_
+        filled = self._units.restore(filled, np.arange(filled.shape[1]))
         filled[cells.rows, cells.columns] = cells.values
         return filled
 
@@ -128,9 +132,27 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        names = np.asarray(super().get_feature_names_out(input_features))
+        return (
+            self.column_ids_.astype(str).astype(object)
+            if self._has_labels and input_features is None
+            else names
+        )
+
+    def _fit_in_units(self, cells: Cells, has_labels: bool) -> None:
+        standardize: bool | None
+        if isinstance(self.standardize, str) and option("standardize", self.standardize, ["auto"]):
+            standardize = None if self.center and self._chooses_alpha() else False
+        else:
+            standardize = flag("standardize", self.standardize)
+        self._has_labels, units = has_labels, Units.choose(cells, standardize)
+        self.column_centers_, self.column_scales_ = units.centers, units.scales
+        self._fit(units.remove(cells))
+
     @property
-    def _has_labels(self) -> bool:
-        return not np.array_equal(self.column_ids_, np.arange(len(self.column_ids_)))
+    def _units(self) -> Units:
+        return Units(self.column_centers_, self.column_scales_)
 
     def _settings(self) -> Settings:
         return Settings(
@@ -203,7 +225,7 @@ def _pattern(cells: Cells) -> Any:
 
 
 def _find(name: str, index: LabelIndex, ids: Any) -> Integers:
-    labels = check_labels(name, [ids] if np.isscalar(ids) else ids)
+    labels = check_labels(name, [ids] if is_one_label(ids) else ids)
     positions = index.find(labels)
     if labels.size and positions.max() < 0:
         given, known = labels[:1].tolist()[0], index.known[:1].tolist()[0]
@@ -224,13 +246,17 @@ class MatrixCompletion(Completer):
     Parameters
     ----------
     alpha : float, default=None
-        By default a third of the spectral norm that the centred values have with random signs.
+        By default a third of the spectral norm that the centred values have with random signs,
+        or more where rows and columns have only a cell or two.
     center : bool, default=True
         First take out the mean, and row and column offsets fitted by ridge regression.
     tol : float, default=1e-6
         The duality gap allowed, as a share of the objective at M = 0.
     random_state : int or None, default=0
         Seeds the search for singular vectors. Without `max_rank` it changes the fit within `tol`.
+    standardize : bool or "auto", default="auto"
+        Complete the columns scaled to mean 0 and variance 1. "auto" does so if they are plainly in
+        different units, unless alpha is given or `center` is off.
     max_rank : int, default=None
         A cap on the rank. If it binds, the fit is a local optimum of the factors, and `dual_gap_`
         is its distance from the uncapped optimum. It allows `alpha=0`.
@@ -245,6 +271,8 @@ class MatrixCompletion(Completer):
         M is `row_factors_ * singular_values_ @ column_factors_.T`, an SVD.
     rank_ : int
     mean_, row_offsets_, column_offsets_
+    column_centers_, column_scales_ : arrays
+        The model is of (x − centers)/scales. They are 0 and 1 unless it standardised.
     row_ids_, column_ids_ : arrays
         The ids, in the order of the factors.
     alpha_, dual_gap_, n_iter_
@@ -254,6 +282,9 @@ class MatrixCompletion(Completer):
     center: bool = True
     tol: float = 1e-6
     random_state: Any = 0
+
+    def _chooses_alpha(self) -> bool:
+        return self.alpha is None
 
     def _fit(self, cells: Cells) -> None:
         settings = self._settings()

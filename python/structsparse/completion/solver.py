@@ -37,7 +37,7 @@ class Model:
     def predict(self, rows: Integers, columns: Integers) -> Floats:
         """A position of −1 is unknown."""
         left, right = self.row_factors, self.column_factors
-        if len(rows) < min(len(left), len(right)):
+        if len(rows) <= min(len(left), len(right)):
             left = left[rows] * self.singular_values
             products = _core.products_at(
                 left, right, np.where(rows < 0, -1, np.arange(len(rows))), columns
@@ -65,6 +65,7 @@ class Solver:
         used = Cells(
             cells.row_ids[self._rows], cells.column_ids[self._columns], rows, columns, cells.values
         )
+        self._cells_per_line = cells.values.size / (len(self._rows) + len(self._columns))
         self._is_transposed = len(self._columns) > len(self._rows)
         self.core = _core.Completion(
             used.native(self._is_transposed),
@@ -79,7 +80,9 @@ class Solver:
         return self.core.spectral_norm(False) or 1.0
 
     def default_alpha(self) -> float:
-        return DEFAULT_ALPHA_SHARE * self.core.spectral_norm(True) or 1.0
+        # With no more cells than rows and columns, not even a rank of one can be learnt.
+        share = min(max(DEFAULT_ALPHA_SHARE, 1 / self._cells_per_line), 1.0)
+        return share * self.core.spectral_norm(True) or 1.0
 
     def model(self) -> Model:
         mean, row_offsets, column_offsets, left, values, right = self.core.result()

@@ -16,6 +16,7 @@ from .. import _core
 from .._checks import finite_numbers, flag, integer
 from .._estimator import fitting
 from .._matrix import check_matrix, column_labels, is_sparse, make_storage
+from .._threads import interruptibly
 from .._typing import Floats, Integers, MatrixLike
 
 #: Components times rows and columns: each of a few arrays then takes 4 GB.
@@ -36,7 +37,7 @@ class Samples:
 
     def covariance_of(self, components: Floats) -> Floats:
         scores = self.matrix.scores(components)
-        return scores @ scores.T / self.divisor
+        return np.asarray(scores @ scores.T / self.divisor)
 
     def covariance(self) -> Floats:
         size = self.X.shape[1]
@@ -46,11 +47,9 @@ class Samples:
             and (self.means**2).sum() < 100 * self.total_variance
         ):
             X = self.X.astype(float)
-            return (
-                np.asarray((X.T @ X).toarray() - X.shape[0] * np.outer(self.means, self.means))
-                / self.divisor
-            )
-        total, step = np.zeros((size, size)), max(2**20 // size, 256)
+            products = (X.T @ X).toarray() - X.shape[0] * np.outer(self.means, self.means)
+            return np.asarray(products / self.divisor)
+        total, step = np.zeros((size, size)), max(2**18 // size, 128)
         for first in range(0, self.X.shape[0], step):
             block = self.X[first : first + step]
             block = (block.toarray() if is_sparse(block) else block) - self.means
@@ -63,7 +62,7 @@ class GivenCovariance:
         matrix = finite_numbers("X", X.toarray() if is_sparse(X) else X)
         if matrix.shape[0] != matrix.shape[1]:
             raise ValueError(
-                f"With precomputed=True, X must be a square covariance matrix, not of shape {matrix.shape}"
+                f"With precomputed=True, X must be square, not of shape {matrix.shape}"
             )
         size = np.abs(matrix).max()
         if np.abs(matrix - matrix.T).max() > 1e-6 * size:
@@ -72,10 +71,11 @@ class GivenCovariance:
             )
         self._matrix = (matrix + matrix.T) / 2
         # Tables that were rounded for print, or computed in single precision, dip a little.
-        self.deficit = max(-linalg.eigvalsh(self._matrix, subset_by_index=(0, 0))[0], 0)
+        self.deficit = max(-interruptibly(np.linalg.eigvalsh, self._matrix)[0], 0)
         if self.deficit > 1e-3 * size * np.sqrt(len(matrix)):
             raise ValueError(
-                f"With precomputed=True, X must be positive semi-definite, but has the eigenvalue {-self.deficit:.3g}"
+                f"With precomputed=True, X must be positive semi-definite, "
+                f"but has the eigenvalue {-self.deficit:.3g}"
             )
         self.means, self.total_variance = np.zeros(len(matrix)), float(np.trace(matrix))
 
@@ -103,10 +103,8 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 else Samples(checked)
             )
             count = draft._count(checked.shape)
-            if count > MAX_COMPONENTS or count * sum(checked.shape) > MAX_NUMBERS:
-                raise ValueError(
-                    f"n_components={count} is above the limit of {min(MAX_COMPONENTS, MAX_NUMBERS // sum(checked.shape))} for this X"
-                )
+            if count > (limit := min(MAX_COMPONENTS, MAX_NUMBERS // sum(checked.shape))):
+                raise ValueError(f"n_components={count} is above the limit of {limit} for this X")
             draft._fit(data, count, column_labels(X))
         return self
 
@@ -176,7 +174,7 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
 
 def _adjusted_variances(covariance: Floats, sorts: bool) -> tuple[Integers, Floats]:
-    """Each score's variance beyond what the earlier ones explain. With `sorts`, the largest goes next."""
+    """Each score's variance beyond the earlier ones'. With `sorts`, the largest goes next."""
     rest, floor = covariance.copy(), 1e-13 * covariance.diagonal().max()
     order, variances = np.arange(len(rest)), np.zeros(len(rest))
     for i in range(len(rest)):

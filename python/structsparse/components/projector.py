@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from .. import _core
 from .._checks import integer, real
 from .._matrix import make_storage
+from .._threads import interruptibly
 from .base import Components, Data, Samples, check_counts, per_component
 
 #: `l1=None` is this share of the l1 that would empty the component.
@@ -21,7 +21,7 @@ MAX_ROOT_SIDE = 2000
 
 @dataclass(eq=False, repr=False)
 class ElasticNetPCA(Components):
-    """Sparse loadings that project almost as the principal ones do (Zou, Hastie and Tibshirani 2006).
+    """Sparse loadings that project almost as the principal ones (Zou, Hastie and Tibshirani 2006).
 
     With C the covariance, it starts with A as the principal components, and by turns minimises
     (aⱼ − vⱼ)ᵀC(aⱼ − vⱼ) + l2·‖vⱼ‖² + l1ⱼ·‖vⱼ‖₁ over each vⱼ, and makes A the polar factor of C·V.
@@ -33,8 +33,8 @@ class ElasticNetPCA(Components):
     l1 : float or one for each component, default=None
         By default a fifth of the l1 that would empty it.
     l2 : float, default=None
-        By default 10⁻⁶ of the mean variance. With far more columns than rows, a component has at
-        most about as many non-zeros as rows, unless l2 is large.
+        By default 10⁻⁶ of the mean variance. Only a large l2 allows more non-zeros than rows, so if
+        `n_nonzero` asks for that, the default is the total variance over the rows.
     precomputed : bool, default=False
         X is a covariance or correlation matrix. `transform` then takes centred rows.
     n_nonzero : int or one for each component, default=None
@@ -74,10 +74,16 @@ class ElasticNetPCA(Components):
         counts = (
             np.empty(0, np.intp) if self.n_nonzero is None else check_counts(self.n_nonzero, count)
         )
+        if (
+            self.l2 is None
+            and isinstance(data, Samples)
+            and data.divisor <= counts.max(initial=0) < size
+        ):
+            l2 = data.total_variance / data.divisor
         if isinstance(data, Samples) and not 2 * size < min(data.X.shape[0], 2 * MAX_ROOT_SIDE):
             matrix, divisor = data.matrix, data.divisor
         else:
-            values, vectors = linalg.eigh(data.covariance(), driver="evd")
+            values, vectors = interruptibly(np.linalg.eigh, data.covariance())
             root = (vectors * np.sqrt(values * (values > 1e-14 * values[-1]))).T
             matrix, divisor = _core.CenteredMatrix(make_storage(root), False), 1
         components, self.l1_, self.n_iter_, has_converged = matrix.fit_projector(

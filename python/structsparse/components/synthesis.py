@@ -86,9 +86,7 @@ class SparsePCA(_Synthesis):
     def _fit(self, data: Samples, count: int, names: Any) -> None:
         penalty, max_count = check_penalty(self.penalty), self._max_count()
         if isinstance(penalty, MatrixNorm):
-            raise ValueError(
-                "penalty must apply to one component at a time, which a penalty on matrices does not"
-            )
+            raise ValueError("penalty must apply to one component at a time, not to a matrix")
         if max_count and self.alpha is not None:
             raise ValueError("Give alpha or n_nonzero, not both")
         if max_count and type(penalty) is L1 and penalty.weights is None and not penalty.positive:
@@ -98,6 +96,10 @@ class SparsePCA(_Synthesis):
                 penalty._operator(Layout(len(data.means), 1, names)), max_count
             )
         self._synthesize(data, count, rule, 0.0 if max_count else 0.2)
+        if max_count and data.total_variance > 0 and not self.components_.any():
+            raise ValueError(
+                f"n_nonzero={max_count} is below the least support that penalty allows"
+            )
 
 
 @dataclass(eq=False, repr=False)

@@ -19,7 +19,7 @@ from ..penalties import L1, ElasticNet, Penalty
 from ..penalties.base import Binding, Layout
 from ..penalties.elastic_net import check_penalty
 from ..penalties.matrix import MatrixNorm
-from .signals import Signals
+from .signals import Signals, check_finite
 
 #: `alpha=None` is this share of the alpha that empties a typical code.
 DEFAULT_ALPHA_SHARE = 0.15
@@ -95,7 +95,9 @@ def default_alpha(penalty: Penalty, signals: Signals, atoms: Floats, set_size: i
     count = len(signals) // set_size
     sets = np.linspace(0, count - 1, min(count, 1 + SAMPLE_SIZE // set_size)).astype(int)
     sample = signals.take((sets[:, None] * set_size + np.arange(set_size)).ravel())
-    pulls = finite_numbers("X", (sample.X if sample.mask is None else sample.dense()) @ atoms.T)
+    with np.errstate(invalid="ignore"):
+        pulls = (sample.X if sample.mask is None else sample.dense()) @ atoms.T
+    check_finite(pulls)
     binding, curvature = (
         penalty._bind(Layout(len(atoms), set_size)),
         np.mean(atoms**2) * atoms.shape[1],

@@ -123,7 +123,9 @@ class Learner:
         if not is_dead.any():
             return
         worst = np.argsort(-errors, kind="stable")[: np.count_nonzero(is_dead)]
-        fresh = as_atoms(signals.take(worst).dense(), self.kind)
+        fresh = as_atoms(
+            signals.take(worst).filled(self.atoms.mean(axis=0) * (self.kind == "free")), self.kind
+        )
         fresh = fresh[fresh.any(axis=1) & (errors[worst] > 0)]
         dead = np.flatnonzero(is_dead)[: len(fresh)]
         self.atoms[dead] = fresh

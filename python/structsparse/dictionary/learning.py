@@ -113,7 +113,8 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         with fitting(self) as draft:
             is_first = not hasattr(self, "components_")
             signals = Signals.check(X, mask, draft, fitting=is_first)
-            if is_first:
+            # Silence says nothing about the scale, so a stream starts with its first signal.
+            if is_first or not self._learner.pulls.any():
                 draft._start(signals, np.random.default_rng(draw_seed(self.random_state)))
             draft._learner = draft._learner.copy()
             draft.components_ = draft._learner.atoms
@@ -179,6 +180,8 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """None for codes that have none."""
         if self.n_nonzero is not None and (self.penalty is not None or self.alpha is not None):
             raise ValueError("n_nonzero asks for matching pursuit, which takes no penalty or alpha")
+        if self._is_one_hot() and self.alpha is not None:
+            raise ValueError("penalty='one-hot' takes no alpha")
         if self.n_nonzero is not None or self._is_one_hot():
             return None
         if isinstance(self.penalty, MatrixNorm):
@@ -216,7 +219,8 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def _start(self, signals: Signals, rng: np.random.Generator) -> None:
         penalty = self._penalty()
-        kind = "free" if self._is_one_hot() else option("atoms", self.atoms, list(ATOM_SETS)[:3])
+        kind = option("atoms", self.atoms, list(ATOM_SETS)[:3])
+        kind = "free" if self._is_one_hot() else kind
         given = None if self.dict_init is None else finite_numbers("dict_init", self.dict_init)
         count = self.n_components
         if count is None:
@@ -247,13 +251,18 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 def _first_atoms(signals: Signals, count: int, kind: str, rng: np.random.Generator) -> Floats:
     """Random signals, or noise where those are too few or zero. Centres come from k-means++."""
     wanted = min(len(signals), max(20 * count, 2000) if kind == "free" else count)
-    rows = finite_numbers(
-        "X", signals.take(rng.choice(len(signals), wanted, replace=False)).dense()
-    )
+    sample = signals.take(rng.choice(len(signals), wanted, replace=False))
+    rows = sample.filled()
     if kind == "free":
+        means = rows.sum(axis=0) / (
+            wanted if sample.mask is None else sample.mask.sum(axis=0).clip(1)
+        )
+        rows = sample.filled(means)
         if len(rows) < count:
             return rows[np.arange(count) % len(rows)]
-        return np.asarray(kmeans_plusplus(rows, count, random_state=int(rng.integers(2**31)))[0])
+        return np.asarray(
+            rows[kmeans_plusplus(rows - means, count, random_state=int(rng.integers(2**31)))[1]]
+        )
     noise = rng.standard_normal((count, rows.shape[1]))
     # A little noise parts equal signals, and frees the zeros of non-negative ones.
     atoms = 0.05 * as_atoms(noise if kind == "l2" else np.abs(noise), kind)

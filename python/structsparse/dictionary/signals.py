@@ -52,6 +52,12 @@ class Signals:
         values = np.asarray(self.X.toarray() if is_sparse(self.X) else self.X, float)
         return values if self.mask is None else np.where(self.mask, values, 0.0)
 
+    def filled(self, filler: Any = 0.0) -> NDArray[np.float64]:
+        """Dense and finite, with `filler` where hidden."""
+        values = self.dense()
+        check_finite(values)
+        return values if self.mask is None else np.where(self.mask, values, filler)
+
     def blocks(self, multiple: int = 1) -> Iterator[tuple[slice, "Signals"]]:
         """Runs of rows, whose count is a multiple of `multiple`."""
         is_compressed = is_sparse(self.X) and self.mask is None
@@ -82,3 +88,10 @@ def check_mask(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     if flags.shape not in (shape, shape[1:]):
         raise ValueError(f"mask has shape {flags.shape}, but must have shape {shape}")
     return np.broadcast_to(flags, shape)
+
+
+def check_finite(values: NDArray[Any]) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "Input X contains NaN or infinity. For missing entries, give a mask that hides them"
+        )

@@ -15,7 +15,7 @@ from ..dictionary.signals import check_mask
 from ._patches import assemble_patches, extract_patches
 from ._picture import Picture, Window, check_image
 
-# These were chosen on crops of six photographs with 70% missing. The image's range is the unit.
+# These were chosen on crops of six photographs with 70% missing. The unit is the image's range.
 SIDES = 8, 6
 LEARNING_ALPHA = 0.08
 CODING_ALPHA = 0.01
@@ -35,11 +35,11 @@ def inpaint(image: ArrayLike, mask: ArrayLike, *, verbose: bool = False) -> NDAr
     verbose : bool, default=False
         Show a progress bar.
     """
-    original = check_image(image)
+    original = check_image(np.ma.getdata(image) if np.ma.isMaskedArray(image) else image)
     if np.shape(mask) not in (original.shape, original.shape[:2]):
         raise ValueError(f"mask has shape {np.shape(mask)}, but image has {original.shape}")
     picture = Picture.check(original, check_mask(mask, np.shape(mask)))
-    side, unit = picture.side(*SIDES), picture.extent
+    side, unit = picture.side(*SIDES), picture.usual_extent()
     with serial_blas:
         if picture.channels:
             patches, masks = picture.sample(side, 30_000, unit)

@@ -21,8 +21,10 @@ Window = tuple[slice, slice]
 
 def check_image(image: ArrayLike) -> NDArray[Any]:
     pixels = np.asarray(image)
-    if pixels.dtype.kind not in "biuf" or np.ma.is_masked(image):
-        raise ValueError(f"image must hold real numbers, none masked, but has dtype {pixels.dtype}")
+    if np.ma.is_masked(image):
+        raise ValueError("image has masked pixels: fill them first, with inpaint")
+    if pixels.dtype.kind not in "biuf":
+        raise ValueError(f"image must hold real numbers, not {pixels.dtype}")
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise ValueError(f"image must have shape (height, width[, channels]), not {pixels.shape}")
     return pixels
@@ -88,6 +90,14 @@ class Picture:
     @property
     def extent(self) -> float:
         return float((self.highs - self.lows).max())
+
+    def usual_extent(self) -> float:
+        """The range without the few hot or dead pixels."""
+        step = 1 + int(np.sqrt(self.pixels.size / 1e6))
+        values = self.pixels[::step, ::step] - self.lows
+        values = values if self.mask is None else values[self.mask[::step, ::step]]
+        usual = float(np.ptp(np.quantile(values, [0.002, 0.998]))) if values.size else 0.0
+        return usual if usual > 1e-6 * self.extent else self.extent
 
     def side(self, grey: int, colour: int) -> int:
         return int(min(grey if len(self.channels) == 1 else colour, *self.pixels.shape[:2]))

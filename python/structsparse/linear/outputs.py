@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._labels import LabelIndex, check_labels, number_labels
+from .._labels import LabelIndex, check_labels, is_one_label, number_labels
 from .._matrix import is_sparse, multiply
 from .._typing import Floats, Integers, MatrixLike
 
@@ -49,7 +49,7 @@ def find_tasks(known: NDArray[Any], task: object, n_samples: int) -> Integers:
     """Each row's position among the known tasks. One label stands for all the rows."""
     if task is None:
         raise ValueError("This model was fitted with tasks, so it needs task= here too")
-    labels = check_labels("task", [task] * n_samples if np.isscalar(task) else task)
+    labels = check_labels("task", [task] * n_samples if is_one_label(task) else task)
     positions = LabelIndex(known).find(_check_length(labels, n_samples))
     for unknown in labels[positions < 0][:1].tolist():
         raise ValueError(

@@ -126,6 +126,8 @@ def make_problem(
     n_samples, n_features = X.shape
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None")
+    if np.ma.is_masked(y) and np.ndim(y) == 2 and not classify:
+        y = np.ma.filled(np.ma.array(y, dtype=float), np.nan)
     if np.ma.is_masked(y):
         raise ValueError("y has masked values: drop their rows")
     values = (

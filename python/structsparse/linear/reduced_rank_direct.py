@@ -1,5 +1,6 @@
 """Reduced-rank least squares: the ridge fit, projected on its fit's top singular vectors."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import aslinearoperator
 
 from .._matrix import is_sparse
+from .._threads import interruptibly
 from .._typing import Floats
 from .problem import Problem
 
@@ -59,9 +61,9 @@ def _decompose_dense(
     sizes[sizes == 0] = 1
     X /= sizes
     if len(X) > 2 * X.shape[1]:
-        reduced: Any = linalg.qr_multiply(X, Y.T, overwrite_a=True)
-        X, Y = reduced[1], reduced[0].T
-    left, values, right = linalg.svd(X, full_matrices=False, overwrite_a=True)
+        triangle = interruptibly(partial(np.linalg.qr, mode="r"), np.c_[X, Y])
+        X, Y = np.split(np.asarray(triangle)[: X.shape[1]], [X.shape[1]], axis=1)
+    left, values, right = interruptibly(partial(np.linalg.svd, full_matrices=False), X)
     kept = values > values[0] * max(problem.X.shape) * EPSILON
     return means, values[kept], left[:, kept].T @ Y, (right[kept] / sizes).T
 
@@ -89,7 +91,7 @@ def _decompose_sparse(
     else:
         cross = np.outer(X @ rest - roots * (rest @ rest) / 2, roots)
         gram = (X @ X.T).toarray() - cross - cross.T
-    squares, vectors = linalg.eigh(gram)
+    squares, vectors = interruptibly(np.linalg.eigh, gram)
     kept = squares > (squares[-1] + rest @ rest) * 10 * len(gram) * EPSILON
     values, vectors = np.sqrt(squares[kept]), vectors[:, kept]
     if is_tall:
