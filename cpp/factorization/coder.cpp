@@ -58,7 +58,8 @@ class NearestCoder final : public Coder {
 }  // namespace
 
 Codes Coder::encode(const Signals& signals, Block dense) const {
-  const Index size = chunk_size();
+  // A learner's batch of 256 then splits evenly over two or four cores.
+  const Index size = std::max<Index>(64 / set_size(), 1) * set_size();
   std::vector<Codes> chunks((signals.count + size - 1) / size);
   parallel_for(ssize(chunks), max_threads(), [&](Index chunk) {
     const Index first = chunk * size;

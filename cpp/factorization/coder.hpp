@@ -16,8 +16,8 @@ class Coder {
   virtual Codes encode_chunk(const Signals& signals) const = 0;
 
  protected:
-  /// How many signals a chunk should hold. Sets that are coded jointly must not be cut.
-  virtual Index chunk_size() const { return 64; }
+  /// This many consecutive signals are coded jointly, so chunks must not cut them.
+  virtual Index set_size() const { return 1; }
 };
 
 /// Each signal's code is 1 on its nearest atom. Refers to `dictionary`, whose columns are the

@@ -33,7 +33,7 @@ class JointCoder final : public Coder {
   }
 
  private:
-  Index chunk_size() const override { return std::max<Index>(64 / set_size_, 1) * set_size_; }
+  Index set_size() const override { return set_size_; }
 
   Matrix by_feature_;
   Matrix gram_;

@@ -26,9 +26,7 @@ class ProximalCoder final : public Coder {
  private:
   class Batch;
 
-  Index chunk_size() const override {
-    return std::max<Index>(96 / problem_.set_size, 1) * problem_.set_size;
-  }
+  Index set_size() const override { return problem_.set_size; }
 
   ConstBlock dictionary_;
   CodingProblem problem_;
