@@ -19,12 +19,11 @@ from timing import best_time, header, row, run_sections, show
 
 
 def sparse_pca(data):
-    """Each takes its quickest setting that is within 1e-3 of the null objective of the best."""
+    """We run at the default tol. A peer stops within 1e-3 of the null objective of the best."""
     header(
         "20 components",
         "Objective",
         "Ours",
-        "Ours, default tol",
         "SPAMS",
         "Ratio",
         "scikit-learn",
@@ -73,17 +72,15 @@ def _race_sparse_pca(X, alpha):
         ), judge(result())
 
     best = min(objective(ours(1e-7)()), objective(train_dl(2000)()))
-    tols = 10.0 ** -np.arange(3, 8, 0.5)
     own, spam, sk = (
-        quickest(ours, tols, objective),
+        quickest(ours, [1e-6], objective),
         quickest(train_dl, [round(10 * 1.5**i) for i in range(14)], objective),
-        quickest(scikit_learn, tols[::2], float),
+        quickest(scikit_learn, 10.0 ** -np.arange(3, 8), float),
     )
     values = ", ".join(f"{each[1]:.4f}" for each in (own, spam, sk))
     return (
         values,
         show(own[0]),
-        show(best_time(partial(ours, 1e-6))),
         show(spam[0]),
         f"{spam[0] / own[0]:.1f}×",
         show(sk[0]),

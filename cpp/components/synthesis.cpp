@@ -15,7 +15,10 @@ using blas::Form;
 // A sweep over the columns costs a small share of the product with X that it uses.
 constexpr int kSweeps = 2;
 constexpr int kRotationSteps = 25;
-constexpr double kStartTolerance = 0.02;
+constexpr double kStartTolerance = 1e-4;
+// alpha rises from this share over the first rounds. Supports then settle later, in better optima.
+constexpr double kFirstAlphaShare = 0.4;
+constexpr Index kRisingRounds = 25;
 
 double inner_product(const Matrix& a, const Matrix& b) {
   double total = 0;
@@ -128,7 +131,7 @@ Synthesis synthesize(const CenteredMatrix& data, const ComponentRule& rule,
                            ? options.alpha
                            : -options.alpha * typical_emptying_step(rule, start.loadings);
   Synthesis fit{std::move(start.scores), std::move(start.loadings), alpha, 0, false};
-  const Alternation alternation(data, rule, alpha, options.is_nonnegative);
+  const Index rising_rounds = alpha > 0 ? std::min(kRisingRounds, options.max_rounds / 4) : 0;
   const double enough = std::max(options.tolerance, 1e-14) * sum(data.squares()) / 2;
 
   Matrix before = fit.scores.clone();
@@ -136,6 +139,10 @@ Synthesis synthesize(const CenteredMatrix& data, const ComponentRule& rule,
   for (Index run = 0, idle_rounds = 0; fit.rounds < options.max_rounds && !fit.has_converged;
        ++fit.rounds) {
     poll_interrupt();
+    const double rest = fit.rounds < rising_rounds ? 1 - double(fit.rounds) / rising_rounds : 0;
+    const Alternation alternation(data, rule, alpha * std::pow(kFirstAlphaShare, rest),
+                                  options.is_nonnegative);
+    if (fit.rounds <= rising_rounds) objective = kInfinity;
     Matrix scores = look_ahead(fit.scores, before, run / (run + 3.0)),
            components = fit.components.clone();
     alternation.update_components(scores, components);
