@@ -84,4 +84,10 @@ inline Indices places_in(IndexView kept, Index size) {
   return places;
 }
 
+inline Vector scaled_copy(View x, double factor) {
+  Vector result(x.begin(), x.end());
+  scale(factor, result);
+  return result;
+}
+
 }  // namespace structsparse

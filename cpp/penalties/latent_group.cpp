@@ -15,12 +15,6 @@ constexpr double kAccuracy = 1e-13;
 constexpr int kMostSweeps = 20000;
 constexpr int kSweepsPerExtrapolation = 6;
 
-Vector scaled(View x, double unit) {
-  Vector result(x.begin(), x.end());
-  scale(unit, result);
-  return result;
-}
-
 }  // namespace
 
 Vector LatentGroup::totals(View multipliers) const {
@@ -75,7 +69,7 @@ Vector LatentGroup::multipliers(View v, double offset) const {
 
 Vector LatentGroup::decompose(View w) const {
   require(!groups_.is_outside_domain(w), "w is not zero on a feature that is in no group");
-  const Vector lambda = multipliers(scaled(w, finite_unit_scale(w)), 0), sums = totals(lambda);
+  const Vector lambda = multipliers(scaled_copy(w, finite_unit_scale(w)), 0), sums = totals(lambda);
   Vector parts;
   for (Index g = 0; g < groups_.count(); ++g) {
     for (const Index j : groups_.of(g))
@@ -97,7 +91,8 @@ double LatentGroup::value(View w) const {
 
 void LatentGroup::prox(View v, double step, Span x) const {
   const double unit = finite_unit_scale(v), offset = std::min(step * unit, 1e100);
-  const Vector sums = step > 0 ? totals(multipliers(scaled(v, unit), offset)) : Vector(size(), 1.0);
+  const Vector sums =
+      step > 0 ? totals(multipliers(scaled_copy(v, unit), offset)) : Vector(size(), 1.0);
   groups_.prox_outside(v, x);
   for (Index j = 0; j < size(); ++j) {
     if (role(j) == Role::penalized) x[j] = sums[j] > 0 ? v[j] * (sums[j] / (offset + sums[j])) : 0;

@@ -11,12 +11,6 @@ using blas::Form;
 // Through the Gram matrix, a singular value that is this share of the largest loses three digits.
 constexpr double kLeastShare = 1e-3;
 
-Vector scaled_copy(View x, double factor) {
-  Vector result(x.begin(), x.end());
-  scale(factor, result);
-  return result;
-}
-
 }  // namespace
 
 Matrix Spectral::gram(ConstBlock matrix) const {

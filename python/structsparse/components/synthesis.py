@@ -11,9 +11,9 @@ from .. import _core
 from .._checks import flag, integer, real
 from .._estimator import draw_seed
 from ..groups._builders import grid_heights
-from ..penalties import L1, Penalty
+from ..penalties import Penalty
 from ..penalties.base import Layout
-from ..penalties.elastic_net import check_penalty
+from ..penalties.elastic_net import check_penalty, is_plain_l1
 from ..penalties.matrix import MatrixNorm
 from .base import Components, Samples
 
@@ -89,7 +89,7 @@ class SparsePCA(_Synthesis):
             raise ValueError("penalty must apply to one component at a time, not to a matrix")
         if max_count and self.alpha is not None:
             raise ValueError("Give alpha or n_nonzero, not both")
-        if max_count and type(penalty) is L1 and penalty.weights is None and not penalty.positive:
+        if max_count and is_plain_l1(penalty):
             rule = _core.ComponentRule(max_count)
         else:
             rule = _core.ComponentRule(

@@ -15,9 +15,9 @@ from .._labels import check_labels, number_labels
 from .._matrix import is_sparse
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
-from ..penalties import L1, ElasticNet, Penalty
+from ..penalties import ElasticNet, Penalty
 from ..penalties.base import Binding, Layout
-from ..penalties.elastic_net import check_penalty
+from ..penalties.elastic_net import check_penalty, is_plain_l1
 from ..penalties.matrix import MatrixNorm
 from .signals import Signals, check_finite
 
@@ -158,8 +158,7 @@ def sparse_encode(
     atoms = _check_dictionary(dictionary, signals.X.shape[1])
     is_pursuit = n_nonzero is not None or max_error is not None
     chosen, tol = check_penalty(penalty), real("tol", tol)
-    is_plain = type(chosen) is L1 and chosen.weights is None and not chosen.positive
-    if is_pursuit and (alpha is not None or not is_plain):
+    if is_pursuit and (alpha is not None or not is_plain_l1(chosen)):
         raise ValueError(
             "n_nonzero and max_error ask for matching pursuit, which takes no penalty or alpha"
         )

@@ -113,3 +113,8 @@ def check_penalty(penalty: object) -> Penalty:
     if not isinstance(penalty, Penalty):
         raise TypeError(f"penalty must be an instance such as L1() or KSupport(5), not {penalty!r}")
     return penalty
+
+
+def is_plain_l1(penalty: Penalty) -> bool:
+    """Whether it is the default penalty: `L1` with no weights and no sign constraint."""
+    return type(penalty) is L1 and penalty.weights is None and not penalty.positive
