@@ -37,6 +37,7 @@ from .penalties import (
     TraceNorm,
     Tree,
 )
+from .storage.files import load, save
 
 __version__ = "0.1.0"
 
@@ -76,7 +77,9 @@ __all__ = [
     "fit_path",
     "groups",
     "image",
+    "load",
     "penalties",
+    "save",
     "sparse_encode",
 ]
 

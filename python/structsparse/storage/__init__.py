@@ -1,0 +1,1 @@
+"""Stored models. docs/saving.md gives the format."""
