@@ -11,6 +11,8 @@ namespace {
 
 // Columns factored between polls for an interrupt.
 constexpr Index kCholeskyPanel = 512;
+// Rows × columns × the shorter side, at which a decomposition takes some tens of milliseconds.
+constexpr double kLongDecomposition = 1e8;
 
 struct Table {
   void* dgemm;
@@ -75,6 +77,18 @@ void with_work(const char* name, Run run) {
   if (info != 0) throw std::runtime_error(std::string(name) + " did not converge");
 }
 
+/// Returns `run(a)`. LAPACK cannot be stopped, so a long call works on a copy that can be left.
+template <class Run>
+auto interruptibly(Block a, Run run) {
+  if (1.0 * a.rows * a.columns * std::min(a.rows, a.columns) < kLongDecomposition) return run(a);
+  const auto room = std::make_shared<Matrix>(a.rows, a.columns);
+  const auto result = std::make_shared<decltype(run(a))>();
+  copy(a, room->all());
+  run_abandonably([=] { *result = run(room->all()); });
+  copy(room->all(), a);
+  return std::move(*result);
+}
+
 Vector solve_eigenproblem(char job, Block a) {
   Vector values(a.rows);
   if (a.rows == 0) return values;
@@ -97,6 +111,19 @@ Svd solve_svd(char job, Block a) {
          stride(left), right.data, stride(right), work, length, integers.data(), info);
   });
   return svd;
+}
+
+/// Leaves Q in place of the matrix, and returns its reflectors' factors.
+Vector solve_qr(Block a) {
+  Vector factors(a.columns + 1);
+  with_work("A QR decomposition", [&](double* work, Index length, int* info) {
+    call(table.dgeqrf, a.rows, a.columns, a.data, stride(a), factors.data(), work, length, info);
+  });
+  with_work("A QR decomposition", [&](double* work, Index length, int* info) {
+    call(table.dorgqr, a.rows, a.columns, a.columns, a.data, stride(a), factors.data(), work,
+         length, info);
+  });
+  return factors;
 }
 
 }  // namespace
@@ -169,11 +196,14 @@ bool cholesky(Block a) {
 }
 
 Index pivoted_cholesky(Block a, double tolerance, Indices& order) {
-  std::vector<int> pivots(a.rows);
-  Vector work(2 * a.rows);
-  int rank = 0, info = 0;
-  call(table.dpstrf, 'L', a.rows, a.data, stride(a), pivots.data(), &rank, tolerance, work.data(),
-       &info);
+  const auto [rank, pivots] = interruptibly(a, [tolerance](Block own) {
+    std::vector<int> chosen(own.rows);
+    Vector work(2 * own.rows);
+    int count = 0, info = 0;
+    call(table.dpstrf, 'L', own.rows, own.data, stride(own), chosen.data(), &count, tolerance,
+         work.data(), &info);
+    return std::pair(count, chosen);
+  });
   order.resize(a.rows);
   for (Index i = 0; i < a.rows; ++i) order[i] = pivots[i] - 1;
   return rank;
@@ -186,10 +216,12 @@ bool solve(Block a, Block x) {
   return info == 0;
 }
 
-Vector eigendecompose(Block a) { return solve_eigenproblem('V', a); }
-Vector eigenvalues(Block a) { return solve_eigenproblem('N', a); }
-Svd decompose(Block a) { return solve_svd('S', a); }
-Vector singular_values(Block a) { return solve_svd('N', a).values; }
+Vector eigendecompose(Block a) {
+  return interruptibly(a, std::bind_front(solve_eigenproblem, 'V'));
+}
+Vector eigenvalues(Block a) { return interruptibly(a, std::bind_front(solve_eigenproblem, 'N')); }
+Svd decompose(Block a) { return interruptibly(a, std::bind_front(solve_svd, 'S')); }
+Vector singular_values(Block a) { return interruptibly(a, std::bind_front(solve_svd, 'N')).values; }
 
 bool invert_positive(Block a) {
   int info = 0;
@@ -199,15 +231,6 @@ bool invert_positive(Block a) {
   return info == 0;
 }
 
-void orthonormalize(Block a) {
-  Vector factors(a.columns + 1);
-  with_work("A QR decomposition", [&](double* work, Index length, int* info) {
-    call(table.dgeqrf, a.rows, a.columns, a.data, stride(a), factors.data(), work, length, info);
-  });
-  with_work("A QR decomposition", [&](double* work, Index length, int* info) {
-    call(table.dorgqr, a.rows, a.columns, a.columns, a.data, stride(a), factors.data(), work,
-         length, info);
-  });
-}
+void orthonormalize(Block a) { interruptibly(a, solve_qr); }
 
 }  // namespace structsparse::blas

@@ -1,5 +1,10 @@
 #include "base/interrupt.hpp"
 
+#include <pthread.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
 #include <utility>
 
 namespace structsparse {
@@ -9,6 +14,13 @@ namespace {
 constexpr std::chrono::milliseconds kCheckInterval{40};
 
 thread_local InterruptScope* current = nullptr;
+
+// BLAS frees its buffers at exit, so the process first waits for work that may be using them.
+std::atomic<int> running = 0;
+[[maybe_unused]] const int exit_handler = std::atexit([] {
+  while (running > 0) std::this_thread::sleep_for(kCheckInterval);
+});
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { running = 0; });
 
 }  // namespace
 
@@ -24,6 +36,19 @@ void poll_interrupt() {
   if (!scope || std::chrono::steady_clock::now() < scope->due_) return;
   scope->check_();
   scope->due_ = std::chrono::steady_clock::now() + kCheckInterval;
+}
+
+void run_abandonably(std::function<void()> work) {
+  if (!current) return work();
+  std::packaged_task<void()> task(std::move(work));
+  std::future<void> done = task.get_future();
+  std::thread([task = std::move(task)]() mutable {
+    ++running;
+    task();
+    --running;
+  }).detach();
+  while (done.wait_for(kCheckInterval / 4) != std::future_status::ready) poll_interrupt();
+  done.get();
 }
 
 }  // namespace structsparse

@@ -24,4 +24,8 @@ class InterruptScope {
 /// Costs one reading of the clock. Long loops call it at least every 50 ms.
 void poll_interrupt();
 
+/// Runs work that cannot poll on another thread, and polls for it. After an interrupt the work runs
+/// to its end unwatched, so it must own all that it touches.
+void run_abandonably(std::function<void()> work);
+
 }  // namespace structsparse
