@@ -189,3 +189,14 @@ def test_groups_across_classes_select_the_same_features(kind):
     assert_allclose(pulls[used], 0.08, rtol=1e-4)
     assert pulls[~used].max() < 0.08
     assert sorted(model.selected_groups_) == np.flatnonzero(used).tolist()
+
+
+def test_a_series_follows_column_names_that_are_numbers():
+    X, y = make_data(40, 4)
+    ids = [7157, 672, 1956, 3845]
+    labels, weights = ["a", "a", "b", "b"], [np.inf, 1, 0, 2]
+    for kind, values in (ss.Group, labels), (ss.L1, weights):
+        expected = ss.SparseRegressor(kind(values), 0.1).fit(X, y).coef_
+        by_id = pd.Series(values, ids).sort_index()
+        found = ss.SparseRegressor(kind(by_id), 0.1).fit(pd.DataFrame(X, columns=ids), y).coef_
+        assert_allclose(found, expected, atol=1e-6)

@@ -6,14 +6,21 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from ._limits import check_limit
 from ._typing import Floats
+
+#: Each is a fit of its own, whose result is kept.
+MAX_ALPHAS = 10**6
 
 
 def real(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""
     if type(value) is not float and (not isinstance(value, Real) or isinstance(value, bool)):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
     if not (low <= number <= high and math.isfinite(number)):
         bounds = f"finite and at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {bounds}, not {value}")
@@ -37,6 +44,11 @@ def integer(name: str, value: object, low: int = 1) -> int:
     return number if number < 2**62 else 2**62
 
 
+def integers(name: str, values: object) -> list[int]:
+    """One positive integer, or a sequence of them."""
+    return [integer(f"each of {name}", each) for each in np.array(values, object).flat]
+
+
 def flag(name: str, value: object) -> bool:
     if value is True or value is False or isinstance(value, np.bool_):
         return bool(value)
@@ -58,7 +70,7 @@ def numbers(name: str, values: object) -> Floats:
         if array.dtype.kind not in "biufO" or np.ma.is_masked(values):
             raise TypeError(f"got {'masked values' if np.ma.is_masked(values) else array.dtype}")
         return array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
 
 
@@ -72,7 +84,7 @@ def finite_numbers(name: str, values: object) -> Floats:
 def check_alphas(alphas: object) -> int | Floats:
     """A count, or the values themselves."""
     if np.ndim(alphas) == 0:  # type: ignore[arg-type]
-        return integer("alphas, if not an array,", alphas)
+        return check_limit("alphas", integer("alphas, if not an array,", alphas), MAX_ALPHAS)
     values = finite_numbers("alphas", alphas)
     if values.ndim != 1 or values.size == 0 or values.min() < 0:
         raise ValueError("alphas must be a count or a non-empty 1-D array of numbers ≥ 0")

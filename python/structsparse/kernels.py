@@ -1,19 +1,22 @@
 """Multiple kernel learning, as a group lasso over the kernels' feature maps."""
 
-import copy
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._checks import finite_numbers
+from ._estimator import fitting
+from ._limits import check_limit, check_memory
+from ._soundness import to_dense
+from ._threads import interruptibly
 from ._typing import Floats, MatrixLike
 from .linear.estimators import (
     SparseClassifier,
@@ -27,6 +30,8 @@ from .penalties import Group
 MAX_SAMPLES = 10_000
 #: Eigenvalues below this share of the largest are rounding error.
 LEAST_EIGENVALUE = 1e-10
+#: Multiply-adds: about 40 ms of work.
+RUN_COST = 10**9
 
 Kernel = str | Callable[[Floats, Floats], ArrayLike]
 
@@ -41,28 +46,45 @@ class _FeatureMap:
 
     @classmethod
     def fit(cls, name: Hashable, kernel: Kernel, rows: Floats) -> "_FeatureMap":
-        gram = _evaluate(kernel, rows, rows)
-        values, vectors = eigh(gram)
+        gram = np.vstack(list(_in_runs(kernel, rows, rows)))
+        values, vectors = interruptibly(np.linalg.eigh, gram)
         size = np.abs(values).max()
-        if values[0] < -1e-6 * size or np.abs(gram - gram.T).max() > 1e-6 * size:
+        if values[0] < -1e-6 * size or any(
+            np.abs(row - column).max() > 1e-6 * size
+            for row, column in zip(gram, gram.T, strict=True)
+        ):
             raise ValueError(f"The kernel {name!r} is not symmetric and positive semi-definite")
         kept = values > LEAST_EIGENVALUE * size
         variance = gram.diagonal().mean() - gram.mean()
-        if variance <= LEAST_EIGENVALUE * size / len(
-            rows
-        ):  # a constant kernel has nothing to offer
+        if variance <= LEAST_EIGENVALUE * size / len(rows):  # a constant kernel offers nothing
             return cls(kernel, rows, np.zeros((len(rows), 1)))
         return cls(kernel, rows, vectors[:, kept] / np.sqrt(values[kept] * variance))
 
     def __call__(self, X: Floats) -> Floats:
-        return _evaluate(self.kernel, X, self.rows) @ self.projection
+        return np.vstack([run @ self.projection for run in _in_runs(self.kernel, X, self.rows)])
+
+
+def _in_runs(kernel: Kernel, A: Floats, B: Floats) -> Iterator[Floats]:
+    """The kernel matrix by runs of rows, which bound the memory and the wait for Ctrl-C."""
+    step = max(RUN_COST // (len(B) * (len(B) + B.shape[1])), 64)
+    if isinstance(kernel, str):
+        A, B = _standardized(A, B), _standardized(B, B)
+    for first in range(0, len(A), step):
+        yield _evaluate(kernel, A[first : first + step], B)
+
+
+def _standardized(X: Floats, training: Floats) -> Floats:
+    """Dividing by the range first keeps the squares of any units from overflowing."""
+    ranges = np.ptp(training, axis=0)
+    X, training = (
+        (each - training[0]) / np.where(ranges > 0, ranges, np.inf) for each in (X, training)
+    )
+    return np.asarray((X - training.mean(axis=0)) / np.where(ranges > 0, training.std(axis=0), 1))
 
 
 def _evaluate(kernel: Kernel, A: Floats, B: Floats) -> Floats:
     if isinstance(kernel, str):
-        # Named kernels see the columns standardised on the training rows, so units do not matter.
-        center, spread = B.mean(axis=0), np.where(np.ptp(B, axis=0) > 0, B.std(axis=0), 1)
-        return np.asarray(pairwise_kernels((A - center) / spread, (B - center) / spread, kernel))
+        return np.asarray(pairwise_kernels(A, B, kernel))
     if not callable(kernel):
         raise TypeError(f"Each of kernels must be a name or a function, not {kernel!r}")
     values = finite_numbers("kernel matrix", kernel(A, B))
@@ -71,39 +93,49 @@ def _evaluate(kernel: Kernel, A: Floats, B: Floats) -> Floats:
     return values
 
 
+def _dense(X: MatrixLike) -> MatrixLike:
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values: fill or impute them")
+    return to_dense("X", X)
+
+
 @dataclass(eq=False, repr=False)
 class _MultipleKernel(BaseEstimator):
     kernels: Any = ("linear", "poly", "rbf")
     alpha: float | str | None = None
 
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
-        """Fits the model to a dense X and a 1-D y."""
-        model = copy.copy(self)
-        X, y = validate_data(model, X, y, dtype=np.float64, copy=True)
-        if len(X) > MAX_SAMPLES:
-            raise ValueError(
-                f"X has {len(X):,} rows, beyond the limit of {MAX_SAMPLES:,} for kernels"
-            )
-        model.feature_maps_ = {
-            name: _FeatureMap.fit(name, kernel, X) for name, kernel in self._named_kernels().items()
-        }
-        widths = [each.projection.shape[1] for each in model.feature_maps_.values()]
-        blocks = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
-        penalty = Group(blocks, weights=np.ones(len(blocks)), across_targets=True)
-        model.model_ = self._linear_model(penalty).fit(model._features(X), y)
-
-        strengths = np.array(list(model.model_.group_strengths_.values()))
-        shares = strengths / (strengths.sum() or 1)
-        model.kernel_weights_ = dict(zip(model.feature_maps_, shares.tolist(), strict=True))
-        for name in "alpha_", "dual_gap_", "n_iter_", "classes_":
-            if hasattr(model.model_, name):
-                setattr(model, name, getattr(model.model_, name))
-        self.__dict__ = model.__dict__
+        """Fits the model to X, which is made dense, and a 1-D y."""
+        with fitting(self) as draft:
+            draft._fit(*validate_data(draft, _dense(X), y, dtype=np.float64, copy=True))
         return self
 
     def predict(self, X: MatrixLike) -> NDArray[Any]:
         """The mean of y, or the class, for new rows."""
         return self._apply("predict", X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _fit(self, X: Floats, y: NDArray[Any]) -> None:
+        kernels, n_samples = self._named_kernels(), check_limit("X's rows", len(X), MAX_SAMPLES)
+        check_memory("the kernels' maps and features", 3 * len(kernels), n_samples, n_samples)
+        self.feature_maps_ = {
+            name: _FeatureMap.fit(name, kernel, X) for name, kernel in kernels.items()
+        }
+        widths = [each.projection.shape[1] for each in self.feature_maps_.values()]
+        blocks = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
+        penalty = Group(blocks, weights=np.ones(len(blocks)), across_targets=True)
+        self.model_ = self._linear_model(penalty).fit(self._features(X), y)
+
+        strengths = np.array(list(self.model_.group_strengths_.values()))
+        shares = strengths / (strengths.sum() or 1)
+        self.kernel_weights_ = dict(zip(kernels, shares.tolist(), strict=True))
+        for name in "alpha_", "dual_gap_", "n_iter_", "classes_":
+            if hasattr(self.model_, name):
+                setattr(self, name, getattr(self.model_, name))
 
     def _named_kernels(self) -> dict[Hashable, Kernel]:
         if (
@@ -121,7 +153,7 @@ class _MultipleKernel(BaseEstimator):
 
     def _apply(self, method: str, X: MatrixLike) -> NDArray[Any]:
         check_is_fitted(self)
-        features = self._features(validate_data(self, X, dtype=np.float64, reset=False))
+        features = self._features(validate_data(self, _dense(X), dtype=np.float64, reset=False))
         return np.asarray(getattr(self.model_, method)(features))
 
 

@@ -10,7 +10,9 @@ from sklearn.utils.validation import validate_data
 from .. import _core
 from .._checks import numbers
 from .._labels import check_labels, number_labels
+from .._limits import check_memory
 from .._matrix import is_sparse
+from .._soundness import check_sound
 from .._typing import Floats, Integers, MatrixLike
 
 
@@ -60,11 +62,13 @@ class Cells:
 
 def from_matrix(X: MatrixLike, estimator: Any, *, fitting: bool) -> Cells:
     """A DataFrame's labels are the ids, and otherwise the positions are."""
+    check_sound("X", X)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(float), np.nan)
     is_table = hasattr(X, "columns") and hasattr(X, "index")
     if is_table:
         _reject_list_of_ratings(X)
+        check_memory("X as a dense table", *X.shape, advice="Pass a SciPy sparse matrix.")
         X = X.sparse.to_dense() if hasattr(X, "sparse") else X
     checked = validate_data(
         estimator, X, reset=fitting, accept_sparse=True, dtype=float, ensure_all_finite=False

@@ -84,7 +84,14 @@ class MatrixCompletionCV(Completer):
                     f"(n_samples={len(cells.row_ids)})"
                 )
             splitter = KFold(splitter, shuffle=True, random_state=settings.seed)
-        splits = check_cv(splitter).split(cells.values[:, None])
+        positions = np.arange(len(cells.values))
+        try:
+            found = check_cv(splitter).split(cells.values[:, None])
+            splits = [(positions[train], positions[test]) for train, test in found]
+        except (IndexError, TypeError) as error:
+            raise ValueError(f"cv must give (train, test) pairs of cell indices: {error}") from None
+        if not splits or not all(train.size and test.size for train, test in splits):
+            raise ValueError("cv must give splits with cells to train on and cells to test on")
         return [_Fold(cells, train, test, settings) for train, test in splits]
 
     def _fit(self, cells: Cells) -> None:

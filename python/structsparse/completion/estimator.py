@@ -16,14 +16,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import flag, integer, option, positive, real
 from .._estimator import draw_seed, fitting
 from .._labels import LabelIndex, check_labels, is_one_label
+from .._limits import check_memory, check_scale
 from .._threads import serial_blas
 from .._typing import Floats, Integers, MatrixLike
 from .cells import Cells, from_columns, from_matrix
 from .solver import Model, Settings, Solver
 from .units import Units
 
-#: `transform` refuses to make a sparse matrix dense beyond this many cells: 8 GB.
-MAX_DENSE_CELLS = 10**9
+#: Errors and spreads are sums of the values' squares.
+MAX_VALUE = 1e140
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -112,12 +113,8 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             and not np.array_equal(cells.column_ids, self.column_ids_)
         ):
             raise ValueError("The columns of X must be column_ids_, in that order")
-        size = len(cells.row_ids) * len(cells.column_ids)
-        if sparse.issparse(X) and size > MAX_DENSE_CELLS:
-            raise ValueError(
-                f"Filling X takes {size:,} cells, above the limit of {MAX_DENSE_CELLS:,}. "
-                "Transform fewer rows at a time, or use predict_cells."
-            )
+        advice = "Transform fewer rows at a time, or use predict_cells."
+        check_memory("X filled", len(cells.row_ids), len(cells.column_ids), advice=advice)
         with serial_blas:
             offsets, factors = self._solve_rows(self._units.remove(cells))
         filled: Floats = (factors * self.singular_values_) @ self.column_factors_.T
@@ -141,6 +138,8 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
 
     def _fit_in_units(self, cells: Cells, has_labels: bool) -> None:
+        largest = max(cells.values.max(initial=0), -cells.values.min(initial=0))
+        check_scale("X", largest, MAX_VALUE)
         standardize: bool | None
         if isinstance(self.standardize, str) and option("standardize", self.standardize, ["auto"]):
             standardize = None if self.center and self._chooses_alpha() else False

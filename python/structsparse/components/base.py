@@ -13,9 +13,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .. import _core
-from .._checks import finite_numbers, flag, integer
+from .._checks import finite_numbers, flag, integer, integers
 from .._estimator import fitting
+from .._limits import check_limit
 from .._matrix import check_matrix, column_labels, is_sparse, make_storage
+from .._soundness import to_dense
 from .._threads import interruptibly
 from .._typing import Floats, Integers, MatrixLike
 
@@ -59,7 +61,7 @@ class Samples:
 
 class GivenCovariance:
     def __init__(self, X: MatrixLike) -> None:
-        matrix = finite_numbers("X", X.toarray() if is_sparse(X) else X)
+        matrix = finite_numbers("X", to_dense("X", X))
         if matrix.shape[0] != matrix.shape[1]:
             raise ValueError(
                 f"With precomputed=True, X must be square, not of shape {matrix.shape}"
@@ -102,9 +104,8 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 if flag("precomputed", getattr(self, "precomputed", False))
                 else Samples(checked)
             )
-            count = draft._count(checked.shape)
-            if count > (limit := min(MAX_COMPONENTS, MAX_NUMBERS // sum(checked.shape))):
-                raise ValueError(f"n_components={count} is above the limit of {limit} for this X")
+            limit = min(MAX_COMPONENTS, MAX_NUMBERS // sum(checked.shape))
+            count = check_limit("n_components for this X", draft._count(checked.shape), limit)
             draft._fit(data, count, column_labels(X))
         return self
 
@@ -195,9 +196,4 @@ def per_component(name: str, values: Any, count: int) -> NDArray[Any]:
 
 
 def check_counts(n_nonzero: Any, count: int) -> Integers:
-    return np.array(
-        [
-            integer("n_nonzero", each)
-            for each in per_component("n_nonzero", n_nonzero, count).tolist()
-        ]
-    )
+    return np.array(integers("n_nonzero", per_component("n_nonzero", n_nonzero, count)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._checks import integer, option, real
+from .._limits import check_limit
 from .base import Components, Data, Samples, check_counts
 
 #: Up to this many columns the covariance is formed, which the relaxation needs.
@@ -65,10 +66,8 @@ class CardinalityPCA(Components):
             option("deflation", self.deflation, ("schur", "projection", "hotelling")),
         )
         tol, max_iter = real("tol", self.tol), integer("max_iter", self.max_iter)
-        if relaxes and size > MAX_STORED_SIDE:
-            raise ValueError(
-                f"method='sdp' takes at most {MAX_STORED_SIDE} features, but X has {size}"
-            )
+        if relaxes:
+            check_limit("X's features, with method='sdp'", size, MAX_STORED_SIDE)
         if isinstance(data, Samples) and size > MAX_STORED_SIDE:
             found = data.matrix.fit_cardinalities(data.divisor, counts, deflation)
         else:

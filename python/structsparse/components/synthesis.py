@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .. import _core
-from .._checks import flag, integer, real
+from .._checks import flag, integer, integers, real
 from .._estimator import draw_seed
 from ..groups._builders import grid_heights
 from ..penalties import Penalty
@@ -136,9 +134,7 @@ class StructuredPCA(_Synthesis):
     def _fit(self, data: Samples, count: int, names: Any) -> None:
         cells, max_count = len(data.means), self._max_count()
         shape = [cells] if self.shape is None else self.shape
-        if (
-            size := math.prod(integer("each of shape", side) for side in np.ravel(shape).tolist())
-        ) != cells:
+        if (size := math.prod(integers("shape", shape))) != cells:
             raise ValueError(f"shape={self.shape} has {size} cells, but X has {cells} columns")
         rule = _core.ComponentRule(
             grid_heights(shape, self.supports),

@@ -9,36 +9,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import is_valid_linkage
 
-from .._checks import integer, numbers, option
+from .._checks import finite_numbers, integer, integers, option
+from .._limits import check_limit
 from .._typing import Integers
 
 #: The most nodes, or members in all, that a builder makes: 4 GB of indices.
 MAX_ENTRIES = 500_000_000
-
-
-def _check_size(count: int, what: str) -> None:
-    if count > MAX_ENTRIES:
-        raise ValueError(f"That is {count:,} {what}, beyond the limit of {MAX_ENTRIES:,}")
+#: Each window is a Python object, of about 100 bytes.
+MAX_GROUPS = 20_000_000
 
 
 def balanced_tree(branching: Sequence[int]) -> Integers:
     """`parents` for `Tree`, numbered by level: a node at depth i has branching[i] children."""
     if np.ndim(branching) != 1:
         raise TypeError(f"branching must list each depth's children per node, not {branching!r}")
-    counts = [integer("each of branching", count) for count in branching]
+    counts = integers("branching", branching)
     widths = list(itertools.accumulate(counts, lambda a, b: a * b, initial=1))
-    _check_size(sum(widths), "nodes")
+    check_limit("The nodes that branching gives", sum(widths), MAX_ENTRIES)
     children = np.repeat(np.array(counts, np.intp), widths[:-1])
     return np.concatenate([[-1], np.repeat(np.arange(len(children)), children)])
 
 
 def from_linkage(linkage: ArrayLike) -> list[Integers]:
     """The clusters in a SciPy linkage of the features, leaves first. For `Tree.from_groups`."""
-    merges = numbers("linkage", linkage)
+    merges = finite_numbers("linkage", linkage)
     is_valid_linkage(merges, throw=True, name="linkage")
-    _check_size(int(merges[:, 3].sum()), "members")
+    pairs, sizes = merges[:, :2].astype(int).tolist(), [1] * (len(merges) + 1)
+    for left, right in pairs:  # a linkage's own counts may be wrong
+        sizes.append(sizes[left] + sizes[right])
+    check_limit("The members of linkage's clusters", sum(sizes), MAX_ENTRIES)
     clusters = list(np.arange(len(merges) + 1)[:, None])
-    for left, right in merges[:, :2].astype(int).tolist():
+    for left, right in pairs:
         clusters.append(np.sort(np.concatenate([clusters[left], clusters[right]])))
     return clusters
 
@@ -48,6 +49,8 @@ def from_edges(edges: Iterable[Sequence[Hashable]]) -> dict[tuple[Any, Any], lis
 
     Ends are positions or column names. An edge that is listed again, either way round, counts once.
     """
+    if not isinstance(edges, Iterable):
+        raise TypeError(f"edges must be a sequence of pairs, not {edges!r}")
     groups: dict[tuple[Any, Any], list[Any]] = {}
     for edge in edges.tolist() if isinstance(edges, np.ndarray) else edges:
         if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 2:
@@ -61,9 +64,12 @@ def from_edges(edges: Iterable[Sequence[Hashable]]) -> dict[tuple[Any, Any], lis
 def windows(n_features: int, width: int, stride: int = 1) -> list[range]:
     """Runs of `width` features that start `stride` apart. The last one ends at the last feature."""
     n_features, width = integer("n_features", n_features), integer("width", width)
-    if width > n_features or integer("stride", stride) > width:
+    stride = integer("stride", stride)
+    if not stride <= width <= n_features:
         raise ValueError("windows need stride ≤ width ≤ n_features, to cover every feature")
-    _check_size(n_features // stride * width, "members")
+    count = -((width - n_features) // stride) + 1
+    check_limit("The windows over n_features", count, MAX_GROUPS)
+    check_limit("The members of the windows", count * width, MAX_ENTRIES)
     starts = [*range(0, n_features - width, stride), n_features - width]
     return [range(start, start + width) for start in starts]
 
@@ -75,7 +81,10 @@ def grid(shape: Sequence[int], supports: str = "rectangle") -> list[Integers]:
     for "convex", a polygon whose sides run at multiples of 45°. Grids have one to three axes.
     """
     sides, normals = _directions(shape, supports)
-    _check_size(math.prod(sides) * int((np.abs(normals) @ sides).sum()) // 2, "members")
+    levels = sum(
+        side * int(count) for side, count in zip(sides, np.abs(normals).sum(axis=0), strict=True)
+    )
+    check_limit("The members of shape's half-planes", math.prod(sides) * levels // 2, MAX_ENTRIES)
     halves: dict[bytes, Integers] = {}
     for heights in grid_heights(shape, supports):
         for level in range(heights.max()):
@@ -92,7 +101,7 @@ def grid_heights(shape: Sequence[int], supports: str) -> Integers:
 
 
 def _directions(shape: Sequence[int], supports: str) -> tuple[list[int], Integers]:
-    sides = [integer("each of shape", side) for side in np.ravel(shape).tolist()]
+    sides = integers("shape", shape)
     if not 1 <= len(sides) <= 3:
         raise ValueError(f"shape must have one to three axes, not {len(sides)}")
     is_convex = option("supports", supports, ("rectangle", "convex")) == "convex"

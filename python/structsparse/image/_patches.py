@@ -6,7 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import integer, numbers
+from .._checks import integer, integers, numbers
+from .._limits import check_memory
 from .._typing import Floats, Integers
 from ._picture import check_image
 
@@ -31,16 +32,26 @@ def extract_patches(image: ArrayLike, size: int = 8, stride: int = 1) -> NDArray
     """
     pixels = np.atleast_3d(check_image(image))
     rows, columns = _starts(pixels.shape, size, stride)
+    check_memory(
+        "the patches", len(rows), len(columns), size, size, pixels.shape[2], advice="Raise stride."
+    )
     windows = sliding_window_view(pixels, (size, size, pixels.shape[2]))[:, :, 0]
-    return windows[rows[:, None], columns].reshape(len(rows) * len(columns), -1)
+    patches = np.empty((len(rows), len(columns), *windows.shape[2:]), pixels.dtype)
+    for band, row in zip(patches, rows, strict=True):  # one copy of them all is deaf to Ctrl-C
+        band[:] = windows[row, columns]
+    return patches.reshape(len(rows) * len(columns), -1)
 
 
 def assemble_patches(
     patches: ArrayLike, shape: tuple[int, ...], size: int = 8, stride: int = 1
 ) -> Floats:
     """The inverse of `extract_patches` for an image of this shape. Overlaps are averaged."""
+    sides, values = integers("shape", shape), numbers("patches", patches)
+    if len(sides) not in (2, 3):
+        raise ValueError(f"shape must be (height, width[, channels]), not {shape}")
+    check_memory("an image of this shape", *sides)
     rows, columns = _starts(shape, size, stride)
-    channels, values = shape[2] if len(shape) > 2 else 1, numbers("patches", patches)
+    channels = sides[2] if len(sides) > 2 else 1
     if values.shape != (expected := (len(rows) * len(columns), size * size * channels)):
         raise ValueError(
             f"patches must have shape {expected} for this image and stride, not {values.shape}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._limits import check_memory
 from .._progress import progress_bar
 from .._typing import Floats
 
@@ -27,6 +28,7 @@ def check_image(image: ArrayLike) -> NDArray[Any]:
         raise ValueError(f"image must hold real numbers, not {pixels.dtype}")
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise ValueError(f"image must have shape (height, width[, channels]), not {pixels.shape}")
+    check_memory("image", pixels.size)
     return pixels
 
 
@@ -107,7 +109,7 @@ class Picture:
         lows = self.lows[self.channels]
         own = values[..., self.channels]
         return np.ascontiguousarray(
-            ((own if mask is None else np.where(mask, own, lows)) - lows) / unit
+            ((own if mask is None else np.where(mask, own, lows)) - lows) / unit, float
         )
 
     def tile(self, window: Window, unit: float) -> tuple[Floats, Any]:

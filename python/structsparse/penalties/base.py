@@ -22,6 +22,13 @@ class Layout:
     outputs: int = 1
     feature_names: NDArray[Any] | None = None
 
+    def is_keyed_by_name(self, values: Any) -> bool:
+        """Whether a dict or Series goes by the columns' names, which may be numbers."""
+        if self.feature_names is None or not hasattr(values, "keys"):
+            return False
+        keys = set(values.keys())
+        return any(isinstance(key, str) for key in keys) or keys <= set(self.feature_names)
+
 
 @dataclass(frozen=True)
 class GroupReport:

@@ -52,11 +52,9 @@ def feature_weights(given: Any, layout: Layout) -> Floats:
 
 def _in_column_order(weights: Any, layout: Layout) -> Any:
     """Weights in a dict, or in a Series indexed by name, follow the names of X's columns."""
-    if not hasattr(weights, "keys") or not any(isinstance(key, str) for key in dict(weights)):
-        return weights
-    if layout.feature_names is None:
-        if isinstance(weights, dict):
-            raise ValueError("weights names its features, so X must be a DataFrame")
+    if layout.feature_names is None and isinstance(weights, dict):
+        raise ValueError("weights names its features, so X must be a DataFrame")
+    if layout.feature_names is None or not layout.is_keyed_by_name(weights):
         return weights
     unknown = set(weights.keys()).difference(layout.feature_names)
     if unknown:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._checks import finite_numbers, flag, numbers, real
+from .._limits import check_scale
 from .._typing import Floats, Integers
 from .base import Binding, GroupReport, Layout
 from .cached import CachedNorm
@@ -206,6 +207,8 @@ class OverlappingGroup(NormOption, _Grouped):
         if self.member_weights is None:
             return np.empty(0)
         given = self.member_weights
+        if not hasattr(given, "__len__"):
+            raise TypeError(f"member_weights must be a list or dict of sequences, not {given!r}")
         by_name = dict(given) if hasattr(given, "keys") else dict(enumerate(given))
         if not set(by_name) <= set(membership.names):
             raise ValueError("member_weights must have the names, or the length, of groups")
@@ -216,7 +219,8 @@ class OverlappingGroup(NormOption, _Grouped):
                 raise ValueError(
                     f"member_weights must give {size} positive numbers for the group {name!r}"
                 )
-        return np.concatenate(parts)
+        check_scale("member_weights", joined := np.concatenate(parts))
+        return joined
 
     def _on(self, structure: _Structure) -> _core.Penalty:
         return _core.OverlappingGroup(structure.for_sum_of_norms(), is_linf(self))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import numbers, option
+from .._limits import check_scale
 from .._typing import Floats, Integers
 from .base import Layout
 
@@ -52,6 +53,7 @@ class Membership:
             values[: len(positions)] = listed[positions]
         if values.shape != default.shape or not (values >= 0).all():
             raise ValueError("weights must be non-negative numbers, and not NaN")
+        check_scale("weights", values[values < np.inf])
         return values
 
     def count_listed(self) -> int:
@@ -76,12 +78,8 @@ def resolve(groups: Any, layout: Layout) -> Membership:
 
 
 def _from_labels(labels: Any, layout: Layout) -> Membership:
-    if (
-        hasattr(labels, "keys")
-        and layout.feature_names is not None
-        and any(isinstance(key, str) for key in dict(labels))
-    ):
-        labels = [labels.get(name) for name in layout.feature_names]  # a Series indexed by name
+    if layout.feature_names is not None and layout.is_keyed_by_name(labels):
+        labels = [labels.get(name) for name in layout.feature_names]
     labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     if len(labels) != layout.n_features:
         raise ValueError(

@@ -1,6 +1,6 @@
 """The tree-structured norm."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,14 @@ class Tree(NormOption, CachedNorm):
         sizes = membership.sizes()
         members = np.split(membership.column, sizes.cumsum()[:-1])
         parents = np.empty(len(sizes), np.intp)
-        nodes = np.full(membership.column.max() + 1 if labels is None else len(labels), -1)
+        size = membership.column.max() + 1 if labels is None else len(labels)
+        covered = np.unique(membership.column)
+        if len(covered) < size:
+            first = np.count_nonzero(covered == np.arange(len(covered)))
+            raise ValueError(
+                f"{size - len(covered)} features are in no group, such as number {first}"
+            )
+        nodes = np.full(size, -1)
         for node in np.argsort(-sizes, kind="stable").tolist():
             owners = nodes[members[node]]
             if owners.min() != owners.max():
@@ -87,8 +94,6 @@ class Tree(NormOption, CachedNorm):
                     "overlap but are not nested, so they form no tree. Use OverlappingGroup."
                 )
             parents[node], nodes[members[node]] = owners[0], node
-        if (left := np.flatnonzero(nodes < 0)).size:
-            raise ValueError(f"{left.size} features are in no group, such as number {left[0]}")
         node_weights = membership.per_group(weights, np.ones(len(sizes)))
         names = membership.names if membership.is_named else None
         return cls(parents, norm, node_weights, positive, nodes, names, across_targets)
@@ -110,11 +115,10 @@ class Tree(NormOption, CachedNorm):
 
     def _bind(self, layout: Layout) -> Binding:
         whole = self._build(layout.n_features, layout.outputs)
-        names = list(range(np.size(self.parents)) if self.names is None else self.names)
-        if len(names) != np.size(self.parents):
-            raise ValueError(
-                f"names must have one entry for each of the {np.size(self.parents)} nodes"
-            )
+        count = np.size(self.parents)
+        names = range(count) if self.names is None else self.names
+        if not isinstance(names, Sized) or len(names) != count:
+            raise ValueError(f"names must have one entry for each of the {count} nodes")
 
         def strengths(values: Floats) -> Floats:
             return whole.subtree_norms(values.ravel())
@@ -122,7 +126,7 @@ class Tree(NormOption, CachedNorm):
         native: _core.Penalty = whole
         if not flag("across_targets", self.across_targets) and layout.outputs > 1:
             native = self._build(layout.n_features).repeat(layout.n_features, layout.outputs)
-        return Binding(native, groups=GroupReport(names, strengths))
+        return Binding(native, groups=GroupReport(list(names), strengths))
 
 
 def _indices(name: str, values: ArrayLike) -> Integers:
