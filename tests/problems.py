@@ -54,3 +54,14 @@ def path_objectives(path, X, y, penalty, loss="squared"):
             )
         ]
     )
+
+
+def total_loss(point_loss, loss, eta, Y, weights):
+    """Summed over the columns of Y, each on the rows where it is not NaN."""
+    if loss == "multinomial":
+        return weights / weights.sum() @ point_loss(loss, Y, eta, DELTA)
+    observed = [np.flatnonzero(~np.isnan(y)) for y in Y.T]
+    return sum(
+        weights[rows] / weights[rows].sum() @ point_loss(loss, Y[rows, t], eta[rows, t], DELTA)
+        for t, rows in enumerate(observed)
+    )

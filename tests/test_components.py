@@ -259,7 +259,7 @@ def test_bad_input_is_named():
         (ss.ElasticNetPCA(precomputed=True), X[:SIZE], "not symmetric"),
         (ss.CardinalityPCA(precomputed=True), -np.eye(3), "semi-definite"),
         (ss.CardinalityPCA(n_nonzero=0), X, "n_nonzero"),
-        (ss.CardinalityPCA(method="sdp"), np.ones((2, 4000)), "at most 3000"),
+        (ss.CardinalityPCA(method="sdp"), np.ones((2, 4000)), "limit of 3,000"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(given)

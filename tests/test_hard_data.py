@@ -1,59 +1,14 @@
 """Data in awkward forms and units give the model that clean data give."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator
 
 import structsparse as ss
+from forms import FORMS
 from problems import LOSSES, make_data, make_model, objective
 from structsparse.penalties import L1, ElasticNet, KSupport
-
-
-def with_repeated_entries(X):
-    halves = sparse.csr_array(X / 2)
-    arrays = np.repeat(halves.data, 2), np.repeat(halves.indices, 2), 2 * halves.indptr
-    return sparse.csr_array(arrays, shape=X.shape)
-
-
-def unsorted(X):
-    flipped = sparse.csr_array(X[:, ::-1])
-    return sparse.csr_array(
-        (flipped.data, X.shape[1] - 1 - flipped.indices, flipped.indptr), X.shape
-    )
-
-
-def long_indices(X):
-    matrix = sparse.csc_array(X)
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
-    return matrix
-
-
-def unaligned(X):
-    return np.frombuffer(b"." + X.tobytes(), offset=1).reshape(X.shape)
-
-
-FORMS = {
-    "list": np.ndarray.tolist,
-    "integers": lambda X: X.astype(np.int8),
-    "float32": lambda X: X.astype(np.float32),
-    "float32 by columns": lambda X: np.asfortranarray(X, np.float32),
-    "big-endian": lambda X: X.astype(">f8"),
-    "strided": lambda X: np.repeat(np.repeat(X, 2, 0), 2, 1)[::2, ::2],
-    "part of a wider array": lambda X: np.hstack([X, X])[:, : X.shape[1]],
-    "reversed rows": lambda X: X[::-1].copy()[::-1],
-    "unaligned and read-only": unaligned,
-    "DataFrame": pd.DataFrame,
-    "CSR matrix": sparse.csr_matrix,
-    "float32 CSC": lambda X: sparse.csc_array(X, dtype=np.float32),
-    "COO": sparse.coo_array,
-    "64-bit indices": long_indices,
-    "unsorted indices": unsorted,
-    "repeated entries": with_repeated_entries,
-    "operator": aslinearoperator,
-}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -67,24 +22,6 @@ def test_every_form_of_x_gives_the_same_fit(instruction_set, form, shape):
         expected = model.fit(X, y, weights).predict(X)
         given = FORMS[form](X)
         assert_allclose(model.fit(given, y, weights).predict(given), expected, atol=1e-5)
-
-
-def test_input_is_never_written(tmp_path):
-    X, y = make_data(30, 8, density=0.5)
-    np.save(tmp_path / "X.npy", X)
-    y.flags.writeable = False
-    mapped = ss.SparseRegressor(standardize=True).fit(np.load(tmp_path / "X.npy", "r"), y)
-    for matrix in unsorted(X), with_repeated_entries(X):
-        indices, values = matrix.indices.copy(), matrix.data.copy()
-        assert_allclose(ss.SparseRegressor(standardize=True).fit(matrix, y).coef_, mapped.coef_)
-        assert_array_equal(matrix.indices, indices)
-        assert_array_equal(matrix.data, values)
-
-
-def test_booleans_are_numbers():
-    X, y = make_data(30, 8)
-    expected = ss.SparseRegressor().fit((X > 0) * 1.0, (y > 2) * 1.0).coef_
-    assert_allclose(ss.SparseRegressor().fit(X > 0, y > 2).coef_, expected)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_wine
 
 import structsparse as ss
 from catalog import FREE_AND_EXCLUDED, LABELS, OVERLAPS, PARENTS, SIZE
-from problems import DELTA, make_data, make_model
+from problems import DELTA, make_data, make_model, total_loss
 from reference import conic, low_rank
 from reference.losses import pointwise
 
@@ -69,16 +69,6 @@ def make_case(loss, form, n=45):
         return X, given, np.where(task[:, None] == np.arange(3), Y, np.nan)
     Y[rng.random(Y.shape) < 0.3 * (form == "missing")] = np.nan
     return X, {"y": Y}, Y
-
-
-def total_loss(point_loss, loss, eta, Y, weights):
-    if loss == "multinomial":
-        return weights / weights.sum() @ point_loss(loss, Y, eta, DELTA)
-    observed = [np.flatnonzero(~np.isnan(y)) for y in Y.T]
-    return sum(
-        weights[rows] / weights[rows].sum() @ point_loss(loss, Y[rows, t], eta[rows, t], DELTA)
-        for t, rows in enumerate(observed)
-    )
 
 
 @pytest.mark.parametrize("loss, form", CASES)

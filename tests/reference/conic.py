@@ -112,9 +112,8 @@ def _spectral_k_support(penalty, W):
     return (cp.trace(bounds) + (0 if penalty.squared else scale)) / 2, constraints
 
 
-def _across_targets(penalty, W):
-    """The same penalty with its groups widened, on the flattened matrix."""
-    count, size = W.shape
+def widened(penalty, count, size):
+    """For a penalty across targets, the same one on the flattened matrix."""
     wide = clone(penalty)
     if isinstance(penalty, penalties.Tree):
         wide.nodes = np.tile(np.arange(size), count)
@@ -123,7 +122,7 @@ def _across_targets(penalty, W):
             (group + size * np.arange(count)[:, None]).ravel()
             for group, _ in _groups(penalty, size)[0]
         ]
-    return penalty_form(wide, cp.vec(W, "C"))
+    return wide
 
 
 def matrix_form(penalty, W):
@@ -136,7 +135,7 @@ def matrix_form(penalty, W):
     if isinstance(penalty, penalties.SpectralKSupport):
         return _spectral_k_support(penalty, W)
     if getattr(penalty, "across_targets", False):
-        return _across_targets(penalty, W)
+        return penalty_form(widened(penalty, *W.shape), cp.vec(W, "C"))
     forms = [penalty_form(penalty, W[output]) for output in range(W.shape[0])]
     return sum(value for value, _ in forms), [each for _, own in forms for each in own]
 
