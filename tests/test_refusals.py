@@ -139,6 +139,7 @@ WIDE = sparse.eye_array(10**4, 10**8, format="csr")
         lambda: ss.groups.windows(4 * 10**8, 1),
         lambda: ss.groups.windows(10**6, 5 * 10**5),
         lambda: ss.groups.from_linkage([[i + 1, i and 40_000 + i, i, 2] for i in range(40_000)]),
+        lambda: ss.Group([range(HUGE)]).prox(y),
         lambda: ss.datasets.make_correlated_blocks(HUGE),
         lambda: ss.datasets.make_rectangles(HUGE),
         lambda: ss.image.denoise(np.broadcast_to(1.0, (10**7, 10**7))),

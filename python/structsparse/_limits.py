@@ -8,10 +8,14 @@ from numpy.typing import ArrayLike
 
 #: BLAS counts in 32-bit integers.
 MAX_SIDE = 2**31 - 1
+#: The most nodes of a tree, or members of all the groups: 4 GB of indices.
+MAX_ENTRIES = 500_000_000
 #: Any fit keeps at least this many numbers for each row and each column of X.
 NUMBERS_PER_LINE = 4
-#: Sizes within this factor of 1 can be squared and multiplied together without overflow.
+#: Two sizes within this factor of 1 can be multiplied and squared without overflow.
 MAX_SCALE = 1e70
+#: The same for values that are only squared and summed.
+MAX_VALUE = 1e140
 MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 

@@ -16,15 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import flag, integer, option, positive, real
 from .._estimator import draw_seed, fitting
 from .._labels import LabelIndex, check_labels, is_one_label
-from .._limits import check_memory, check_scale
+from .._limits import MAX_VALUE, check_memory, check_scale
 from .._threads import serial_blas
 from .._typing import Floats, Integers, MatrixLike
 from .cells import Cells, from_columns, from_matrix
 from .solver import Model, Settings, Solver
 from .units import Units
-
-#: Errors and spreads are sums of the values' squares.
-MAX_VALUE = 1e140
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

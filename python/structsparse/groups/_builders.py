@@ -10,11 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import is_valid_linkage
 
 from .._checks import finite_numbers, integer, integers, option
-from .._limits import check_limit
+from .._limits import MAX_ENTRIES, check_limit
 from .._typing import Integers
 
-#: The most nodes, or members in all, that a builder makes: 4 GB of indices.
-MAX_ENTRIES = 500_000_000
 #: Each window is a Python object, of about 100 bytes.
 MAX_GROUPS = 20_000_000
 

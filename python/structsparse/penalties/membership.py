@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import numbers, option
-from .._limits import check_scale
+from .._limits import MAX_ENTRIES, check_limit, check_scale
 from .._typing import Floats, Integers
 from .base import Layout
 
@@ -100,6 +100,7 @@ def _from_lists(names: list[Any], lists: list[Any], is_named: bool, layout: Layo
             raise TypeError(f"The group {name!r} must be a sequence of members, not {members!r}")
         if len(members) == 0:
             raise ValueError(f"The group {name!r} is empty")
+    check_limit("The members of groups", sum(map(len, lists)), MAX_ENTRIES)
     if any(isinstance(next(iter(members)), str) for members in lists):
         return _from_names(names, lists, is_named, layout)
     labels = layout.feature_names
