@@ -29,7 +29,7 @@ def unaligned(X):
     return np.frombuffer(b"." + X.tobytes(), offset=1).reshape(X.shape)
 
 
-FORMS = {
+DENSE_FORMS = {
     "list": np.ndarray.tolist,
     "integers": lambda X: X.astype(np.int8),
     "unsigned": lambda X: X.astype(np.uint8) if X.min() >= 0 else X,
@@ -44,6 +44,8 @@ FORMS = {
     "objects": lambda X: X.astype(object),
     "DataFrame": pd.DataFrame,
     "nullable DataFrame": lambda X: pd.DataFrame(X).astype("Int64"),
+}
+FORMS = DENSE_FORMS | {
     "CSR matrix": sparse.csr_matrix,
     "float32 CSC": lambda X: sparse.csc_array(X, dtype=np.float32),
     "COO": sparse.coo_array,

@@ -245,3 +245,24 @@ def test_labels_are_never_mistaken():
     assert model.predict_cells(dates[0], 3) == pytest.approx(expected[0])
     with pytest.raises(ValueError, match="in that order"):
         model.transform(table.iloc[:, ::-1])
+
+
+def test_zeros_that_a_sparse_form_only_implies_are_gaps():
+    X = make_matrix(20, 10)[1].round() + 20
+    expected = ss.MatrixCompletion().fit_transform(X)
+    for filler in 0.0, np.nan:
+        table = pd.DataFrame(X).fillna(filler).astype(pd.SparseDtype(float, filler))
+        assert_allclose(ss.MatrixCompletion().fit_transform(table), expected, atol=1e-3)
+    with pytest.raises(ValueError, match="pads its blocks"):
+        ss.MatrixCompletion().fit(sparse.bsr_array(np.nan_to_num(X), blocksize=(2, 2)))
+
+
+def test_sorted_cells_are_as_good_as_shuffled_ones():
+    truth, X = make_matrix(40, 30)
+    rows, columns = np.nonzero(~np.isnan(X))
+    values, everywhere = X[rows, columns], np.indices(X.shape).reshape(2, -1)
+    errors = []
+    for order in values.argsort(), np.random.default_rng(0).permutation(len(values)):
+        model = ss.MatrixCompletionCV().fit_cells(rows[order], columns[order], values[order])
+        errors.append(np.std(model.predict_cells(*everywhere) - truth.ravel()))
+    assert errors[0] < 1.1 * errors[1]

@@ -200,3 +200,14 @@ def test_a_series_follows_column_names_that_are_numbers():
         by_id = pd.Series(values, ids).sort_index()
         found = ss.SparseRegressor(kind(by_id), 0.1).fit(pd.DataFrame(X, columns=ids), y).coef_
         assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_series_of_groups_keeps_its_names():
+    X, _ = make_data(40, 3)
+    groups = pd.Series({"p": [0, 1], "q": [2]})
+    assert ss.SparseRegressor(ss.Group(groups)).fit(X, X[:, 2]).selected_groups_ == ["q"]
+
+
+def test_a_matrix_of_memberships_is_not_read_as_positions():
+    with pytest.raises(ValueError, match="matrix of 0 and 1"):
+        ss.LatentGroup(np.array([[1, 1, 0], [0, 1, 1]]), ungrouped="drop").prox(np.ones(3))

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
+from forms import DENSE_FORMS
 from structsparse import image
 from structsparse.image import _picture
 
@@ -134,3 +135,25 @@ def test_a_hot_pixel_harms_only_its_neighbours():
     hot[0, -1], mask[0, -1] = 65535, True
     errors = [error(image.inpaint(each, mask)[30:, :40], clean[30:, :40]) for each in (hot, clean)]
     assert errors[0] < 1.2 * errors[1]
+
+
+RESTORERS = {
+    "denoise": image.denoise,
+    "inpaint": lambda pixels: image.inpaint(
+        pixels, np.random.default_rng(0).random((26, 28)) < 0.6
+    ),
+}
+
+
+@pytest.mark.parametrize("restorer", RESTORERS)
+def test_every_form_and_unit_of_image(restorer):
+    restore = RESTORERS[restorer]
+    pixels = (make_image()[:26, :28] / 3 + np.random.default_rng(0).normal(0, 4, (26, 28))).round()
+    expected = restore(pixels)
+    for form, convert in (DENSE_FORMS | {"long double": np.longdouble}).items():
+        if "object" not in form and "nullable" not in form:
+            given = convert(pixels)
+            assert_allclose(restore(given), expected, atol=0.51, err_msg=form)
+            assert_allclose(np.asarray(given, float), pixels, rtol=0)
+    for scale, shift in (1e-6, 0), (1e6, 0), (1, 1e8), (1e-200, 0), (1e200, 0):
+        assert error((restore(pixels * scale + shift) - shift) / scale, expected) < 0.1

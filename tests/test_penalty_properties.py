@@ -11,7 +11,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+import structsparse as ss
 from catalog import NORMS, PENALTIES, SIZE, SQUARED_NORMS, name
+from forms import DENSE_FORMS
 from reference import conic
 
 # Few distinct values make ties and zeros common.
@@ -90,6 +92,35 @@ def test_a_batch_is_its_rows(instruction_set, penalty):
     for row in (0, 1, 2503, 4999):
         assert_allclose(x[row], penalty.prox(v[row].tolist(), 0.5), atol=1e-12)
         assert penalty(x)[row] == pytest.approx(penalty(x[row]), rel=1e-12)
+
+
+@each_penalty
+def test_every_form_of_input_gives_one_prox_and_is_never_written(penalty):
+    v = (2 * batch()).round()
+    expected = penalty.prox(v, 0.5)
+    for form, convert in DENSE_FORMS.items():
+        given = convert(v)
+        assert_array_equal(penalty.prox(given, 0.5), expected, form)
+        assert_array_equal(np.asarray(given, float), v, form)
+
+
+@pytest.mark.parametrize(
+    "penalty",
+    [
+        ss.L1(),
+        ss.KSupport(3, squared=False),
+        *(kind([[0]]) for kind in (ss.Group, ss.OverlappingGroup, ss.LatentGroup)),
+        *(kind([[0]], "linf") for kind in (ss.Group, ss.OverlappingGroup)),
+        *(ss.Tree([-1], norm) for norm in ("l2", "linf")),
+        ss.MultiTask(),
+        ss.TraceNorm(),
+        ss.SpectralKSupport(3, squared=False),
+    ],
+    ids=repr,
+)
+def test_every_norm_of_one_entry_is_its_size(penalty):
+    found = penalty([-3]), penalty.dual_norm([-3]), *penalty.prox([-3]), *penalty.prox([0])
+    assert_allclose(found, [3, 3, -2, 0])
 
 
 @each_penalty

@@ -33,8 +33,9 @@ auto released(Compute compute) {
 
 py::tuple synthesis(const CenteredMatrix& data, const Rule& rule, Index count, double alpha,
                     bool is_nonnegative, double tolerance, Index max_rounds, std::uint64_t seed) {
-  require(count > 0 && (rule.size < 0 || rule.size == data.columns()), "The penalty is for ",
-          rule.size, " features, but X has ", data.columns());
+  require(count > 0 && count <= INT32_MAX, "Bad count of components ", count);
+  require(rule.size < 0 || rule.size == data.columns(), "The penalty is for ", rule.size,
+          " features, but X has ", data.columns());
   const Synthesis fit = released([&] {
     return synthesize(data, *rule.rule,
                       {count, alpha, is_nonnegative, tolerance, max_rounds, seed});

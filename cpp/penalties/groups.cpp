@@ -14,6 +14,8 @@ void Groups::validate() const {
   }
   for (const double weight : weights)
     require(weight >= 0 && weight < kInfinity, "Bad group weight ", weight);
+  for (const double weight : member_weights)
+    require(weight > 0 && weight < kInfinity, "Bad member weight ", weight);
 }
 
 Groups Groups::restrict_to(IndexView variables) const {

@@ -68,8 +68,13 @@ def from_matrix(X: MatrixLike, estimator: Any, *, fitting: bool) -> Cells:
     is_table = hasattr(X, "columns") and hasattr(X, "index")
     if is_table:
         _reject_list_of_ratings(X)
-        check_memory("X as a dense table", *X.shape, advice="Pass a SciPy sparse matrix.")
-        X = X.sparse.to_dense() if hasattr(X, "sparse") else X
+        if X.shape[1] and hasattr(X, "sparse"):
+            return _from_sparse_table(X, estimator, fitting)
+        check_memory("X as a dense table", *X.shape)
+    elif is_sparse(X) and X.format == "bsr" and X.blocksize != (1, 1) and not X.data.all():
+        raise ValueError(
+            "A sparse X in BSR format pads its blocks with zeros, which look observed: pass CSR"
+        )
     checked = validate_data(
         estimator, X, reset=fitting, accept_sparse=True, dtype=float, ensure_all_finite=False
     )
@@ -85,6 +90,19 @@ def from_matrix(X: MatrixLike, estimator: Any, *, fitting: bool) -> Cells:
         (rows, columns), values = is_observed.nonzero(), checked[is_observed]
     row_ids, column_ids = ids
     return Cells(row_ids, column_ids, rows, columns, values).observed()
+
+
+def _from_sparse_table(table: Any, estimator: Any, fitting: bool) -> Cells:
+    """As in a sparse matrix, what is not stored is a gap, even if pandas shows it as 0."""
+    validate_data(estimator, table, reset=fitting, skip_check_array=True)
+    stored = [column.array for _, column in table.items()]
+    return Cells(
+        np.asarray(table.index),
+        np.asarray(table.columns),
+        np.concatenate([each.sp_index.to_int_index().indices for each in stored]),
+        np.repeat(np.arange(len(stored)), [each.npoints for each in stored]),
+        numbers("X", np.concatenate([each.sp_values for each in stored])),
+    ).observed()
 
 
 def _reject_list_of_ratings(table: Any) -> None:

@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, check_cv
 
 from .. import _core
 from .._checks import check_alphas, integer, positive
+from .._limits import check_memory
 from .._progress import progress_bar
 from .._threads import Job, run_jobs
 from .._typing import Integers
@@ -86,7 +87,9 @@ class MatrixCompletionCV(Completer):
             splitter = KFold(splitter, shuffle=True, random_state=settings.seed)
         positions = np.arange(len(cells.values))
         try:
-            found = check_cv(splitter).split(cells.values[:, None])
+            splitter, samples = check_cv(splitter), cells.values[:, None]
+            check_memory("the folds of cv", splitter.get_n_splits(samples), 4, len(samples))
+            found = splitter.split(samples)
             splits = [(positions[train], positions[test]) for train, test in found]
         except (IndexError, TypeError) as error:
             raise ValueError(f"cv must give (train, test) pairs of cell indices: {error}") from None

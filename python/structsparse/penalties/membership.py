@@ -71,7 +71,9 @@ def resolve(groups: Any, layout: Layout) -> Membership:
         return _from_lists(list(groups), list(groups.values()), True, layout)
     is_group = [hasattr(each, "__len__") and not isinstance(each, str | bytes) for each in groups]
     if all(is_group):
-        return _from_lists(list(range(len(groups))), list(groups), False, layout)
+        positions = list(range(len(groups)))
+        names = list(groups.keys()) if hasattr(groups, "keys") else positions  # a Series has names
+        return _from_lists(names, list(groups), names != positions, layout)
     if any(is_group):
         raise TypeError("groups mixes labels with lists of members")
     return _from_labels(groups, layout)
@@ -145,6 +147,11 @@ def _from_positions(names: list[Any], lists: list[Any], is_named: bool, size: in
     if column.dtype.kind not in "iu" or column.ndim != 1:
         raise TypeError(
             f"Group members must be integer positions or column names, not {column.dtype}"
+        )
+    if column.max() <= 1 and column.min() >= 0 and min(map(len, lists)) > 2:
+        raise ValueError(
+            "groups looks like a matrix of 0 and 1, but must list each group's column positions: "
+            "apply numpy.flatnonzero to each group"
         )
     group = np.repeat(np.arange(len(lists)), [len(members) for members in lists])
     for entry in np.flatnonzero((column < 0) | (column >= size))[:1]:
