@@ -14,7 +14,6 @@ class LatentGroup {
   explicit LatentGroup(Groups groups) : groups_(std::move(groups)) {}
 
   Index size() const { return groups_.variables(); }
-  Index memberships() const { return ssize(groups_.members); }
   Role role(Index variable) const { return groups_.roles[variable]; }
   bool is_nonnegative() const { return false; }
 

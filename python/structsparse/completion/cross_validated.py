@@ -14,8 +14,8 @@ from .._limits import check_memory
 from .._progress import progress_bar
 from .._threads import Job, run_jobs
 from .._typing import Integers
+from .base import Completer
 from .cells import Cells
-from .estimator import Completer
 from .solver import Settings, Solver
 
 #: The folds only rank the alphas. At this gap, held-out errors are right to about four digits.

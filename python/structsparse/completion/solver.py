@@ -46,9 +46,8 @@ class Model:
             products = _core.products_at(left * self.singular_values, right, rows, columns)
         else:
             products = _core.products_at(left, right * self.singular_values, rows, columns)
-        offsets = self.row_offsets[rows] * (rows >= 0) + self.column_offsets[columns] * (
-            columns >= 0
-        )
+        offsets = self.row_offsets[rows] * (rows >= 0)
+        offsets += self.column_offsets[columns] * (columns >= 0)
         return self.mean + offsets + products
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from .. import _core
 from .._checks import integer, option, real
 from .._limits import check_limit
-from .base import Components, Data, Samples, check_counts
+from .base import Components, check_counts
+from .data import Data, Samples
 
 #: Up to this many columns the covariance is formed, which the relaxation needs.
 MAX_STORED_SIDE = 3000

@@ -9,7 +9,8 @@ from .. import _core
 from .._checks import integer, real
 from .._matrix import make_storage
 from .._threads import interruptibly
-from .base import Components, Data, Samples, check_counts, per_component
+from .base import Components, check_counts, per_component
+from .data import Data, Samples
 
 #: `l1=None` is this share of the l1 that would empty the component.
 DEFAULT_L1_SHARE = 0.2

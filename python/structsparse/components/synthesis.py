@@ -13,7 +13,8 @@ from ..penalties import Penalty
 from ..penalties.base import Layout
 from ..penalties.elastic_net import check_penalty, is_plain_l1
 from ..penalties.matrix import MatrixNorm
-from .base import Components, Samples
+from .base import Components
+from .data import Samples
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -8,58 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._checks import finite_numbers, flag, numbers, real
-from .._limits import check_scale
+from .._limits import check_scale, check_shape
 from .._typing import Floats, Integers
 from .base import Binding, GroupReport, Layout
 from .cached import CachedNorm
 from .membership import Membership, cover, resolve
 from .norm_option import NormOption, is_linf
-
-
-@dataclass(frozen=True)
-class _Structure:
-    """Weighted groups of variables, and the variables outside them that are free."""
-
-    membership: Membership
-    weights: Floats
-    is_free: NDArray[np.bool_]
-    member_weights: Floats
-
-    def variables_with_weight(self, weight: float) -> NDArray[np.bool_]:
-        chosen = np.zeros_like(self.is_free)
-        chosen[self.membership.column[self.weights[self.membership.group] == weight]] = True
-        return chosen
-
-    def native(self, kept: NDArray[np.bool_], is_free: NDArray[np.bool_]) -> _core.Groups:
-        """With only the `kept` memberships. A variable left with none is free or excluded."""
-        sizes = np.bincount(self.membership.group[kept], minlength=len(self.weights))
-        return _core.Groups(
-            np.r_[0, sizes.cumsum()],
-            self.membership.column[kept],
-            np.where(sizes > 0, self.weights, 1.0),
-            self.member_weights[kept] if self.member_weights.size else self.member_weights,
-            is_free,
-        )
-
-    def for_sum_of_norms(self, keeps_weightless: bool = False) -> _core.Groups:
-        is_excluded = self.variables_with_weight(np.inf)
-        kept = ~is_excluded[self.membership.column]
-        if not keeps_weightless:
-            kept &= self.weights[self.membership.group] > 0
-        return self.native(kept, (self.is_free | self.variables_with_weight(0)) & ~is_excluded)
-
-    def across(self, outputs: int) -> "_Structure":
-        """Each group with its members in every output."""
-        order = np.argsort(np.tile(self.membership.group, outputs), kind="stable")
-        columns = self.membership.column + len(self.is_free) * np.arange(outputs)[:, None]
-        group = np.tile(self.membership.group, outputs)[order]
-        member_weights = np.tile(self.member_weights, outputs)
-        return _Structure(
-            replace(self.membership, group=group, column=columns.ravel()[order]),
-            self.weights,
-            np.tile(self.is_free, outputs),
-            member_weights[order] if member_weights.size else member_weights,
-        )
+from .structure import Structure
 
 
 class _Grouped(CachedNorm):
@@ -68,8 +23,9 @@ class _Grouped(CachedNorm):
     ungrouped: str | None
     across_targets: bool
 
-    def _structure(self, layout: Layout) -> _Structure:
+    def _structure(self, layout: Layout) -> Structure:
         """Of one output's coefficients."""
+        check_shape("the coefficients", (layout.outputs, layout.n_features))
         membership, free = cover(resolve(self.groups, layout), self.ungrouped, layout)
         is_free = np.zeros(layout.n_features, bool)
         is_free[free] = True
@@ -77,7 +33,7 @@ class _Grouped(CachedNorm):
             layout.outputs if flag("across_targets", self.across_targets) else 1
         )
         default = np.ones(len(sizes)) if is_linf(self) else np.sqrt(sizes)
-        return _Structure(
+        return Structure(
             membership,
             membership.per_group(self.weights, default),
             is_free,
@@ -92,13 +48,13 @@ class _Grouped(CachedNorm):
     def _member_weights(self, membership: Membership) -> Floats:
         return np.empty(0)
 
-    def _on(self, structure: _Structure) -> _core.Penalty:
+    def _on(self, structure: Structure) -> _core.Penalty:
         raise NotImplementedError
 
     def _build(self, size: int) -> Any:
         return self._on(self._structure(Layout(size)))
 
-    def _for_outputs(self, structure: _Structure, outputs: int) -> _core.Penalty:
+    def _for_outputs(self, structure: Structure, outputs: int) -> _core.Penalty:
         if self.across_targets:
             return self._on(structure.across(outputs))
         return self._on(structure).repeat(len(structure.is_free), outputs)
@@ -159,7 +115,7 @@ class Group(NormOption, _Grouped):
         self.ungrouped = ungrouped
         self.across_targets = across_targets
 
-    def _structure(self, layout: Layout) -> _Structure:
+    def _structure(self, layout: Layout) -> Structure:
         structure = super()._structure(layout)
         membership = structure.membership
         for column in np.flatnonzero(np.bincount(membership.column) > 1)[:1]:
@@ -171,7 +127,7 @@ class Group(NormOption, _Grouped):
             )
         return structure
 
-    def _on(self, structure: _Structure) -> _core.Penalty:
+    def _on(self, structure: Structure) -> _core.Penalty:
         ratio = real("l1_ratio", self.l1_ratio, 0, 1)
         return _core.Group(structure.for_sum_of_norms(ratio > 0), is_linf(self), ratio)
 
@@ -222,7 +178,7 @@ class OverlappingGroup(NormOption, _Grouped):
         check_scale("member_weights", joined := np.concatenate(parts))
         return joined
 
-    def _on(self, structure: _Structure) -> _core.Penalty:
+    def _on(self, structure: Structure) -> _core.Penalty:
         return _core.OverlappingGroup(structure.for_sum_of_norms(), is_linf(self))
 
 
@@ -258,7 +214,7 @@ class LatentGroup(_Grouped):
         is_free = structure.is_free | structure.variables_with_weight(0)
         return _core.LatentGroup(structure.native(_roles_of_memberships(structure)[0], is_free))
 
-    def _on(self, structure: _Structure) -> _core.Penalty:
+    def _on(self, structure: Structure) -> _core.Penalty:
         return _core.Group(structure.for_sum_of_norms(), False, 0.0)
 
     def _bind(self, layout: Layout) -> Binding:
@@ -280,7 +236,7 @@ class LatentGroup(_Grouped):
         return Binding(self._for_outputs(lifted, layout.outputs), features, report)
 
 
-def _roles_of_memberships(structure: _Structure) -> tuple[NDArray[np.bool_], Integers]:
+def _roles_of_memberships(structure: Structure) -> tuple[NDArray[np.bool_], Integers]:
     """The penalised ones, and for each member of a weightless group, the one that carries it."""
     weights, column = structure.weights[structure.membership.group], structure.membership.column
     weightless = np.flatnonzero(weights == 0)

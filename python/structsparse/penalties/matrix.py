@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._checks import flag, integer, numbers, real
+from .._limits import check_memory
 from .._typing import Floats
 from .base import Binding, GroupReport, Layout, Norm
 from .elastic_net import feature_weights
@@ -27,6 +28,7 @@ class MatrixNorm(Norm):
             raise ValueError(
                 f"Expected a matrix with rows and columns, but got the dimensions {like.shape}"
             )
+        check_memory("the matrix and its copies", 3, like.size)
         return self._on(Layout(like.shape[-1], like.size // like.shape[-1]))
 
     def __call__(self, w: ArrayLike) -> float | Floats:
