@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -46,7 +47,9 @@ class _FeatureMap:
 
     @classmethod
     def fit(cls, name: Hashable, kernel: Kernel, rows: Floats) -> "_FeatureMap":
-        gram = np.vstack(list(_in_runs(kernel, rows, rows)))
+        gram = np.empty((len(rows), len(rows)))
+        for row, found in zip(gram, chain.from_iterable(_in_runs(kernel, rows, rows)), strict=True):
+            row[:] = found
         values, vectors = interruptibly(np.linalg.eigh, gram)
         size = np.abs(values).max()
         if values[0] < -1e-6 * size or any(
