@@ -29,3 +29,22 @@ def instruction_set(request):
         yield
     finally:
         _core.cap_instruction_set(before)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes on the loopback address."""
+    from distributed import LocalCluster
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as started:
+        yield started
+
+
+@pytest.fixture
+def client(cluster):
+    from distributed import Client
+
+    with Client(cluster) as connected:
+        connected.wait_for_workers(2)
+        yield connected

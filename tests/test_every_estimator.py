@@ -81,7 +81,7 @@ def answer_in(unit, model):
     return answer(model, X * unit, y) / (1 if is_unitless else unit)
 
 
-@each(LINEAR + KERNELS + COMPLETERS + COMPONENTS)
+@each(ESTIMATORS)
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_units_whose_squares_overflow_are_right_or_refused(model, unit):
     try:

@@ -14,7 +14,6 @@ from catalog import OVERLAPS, SIZE
 from estimators import (
     COMPLETERS,
     ESTIMATORS,
-    KERNELS,
     Encoder,
     answer,
     apply,
@@ -41,20 +40,22 @@ def parameters(model):
 def test_a_meaningless_parameter_is_named(model):
     for parameter in parameters(model):
         for value in np.nan, -np.inf, -1, "misspelt":
+            if (parameter, value) == ("n_jobs", -1):
+                continue
             with pytest.raises((ValueError, TypeError), match=parameter):
                 answer(clone(model).set_params(**{parameter: value}), X, y)
 
 
 @each(ESTIMATORS)
 def test_a_huge_parameter_is_refused_or_harmless(model):
-    for parameter in set(parameters(model)) - {"max_iter", "ks"}:
+    for parameter in set(parameters(model)) - {"max_iter"}:
         for value in HUGE, 10**400, [HUGE]:
             with suppress(ValueError, TypeError):
                 changed = clone(model).set_params(**{parameter: value})
                 assert np.isfinite(answer(changed, X, y)).all(), parameter
 
 
-@each(ESTIMATORS[:-1])
+@each(ESTIMATORS)
 def test_bad_rows_are_refused_and_the_last_fit_is_kept(model):
     fitted = fit(model, X, y)
     expected = apply(fitted, X)
@@ -97,7 +98,7 @@ def broken_matrices():
     yield matrix
 
 
-@each(KERNELS + COMPLETERS)
+@each(ESTIMATORS)
 def test_a_broken_or_boundless_matrix_never_reaches_scipy(model):
     fitted = fit(model, X, y)
     cases = [(matrix, "broken sparse matrix") for matrix in broken_matrices()]
@@ -127,6 +128,7 @@ def test_changed_attributes_are_never_read_out_of_bounds(model):
                 assert np.isfinite(apply(changed, X)).all(), attribute
 
 
+TALL = np.ones((10**6, 1))
 WIDE = sparse.eye_array(10**4, 10**8, format="csr")
 
 
@@ -147,6 +149,14 @@ WIDE = sparse.eye_array(10**4, 10**8, format="csr")
         lambda: ss.image.assemble_patches(X, (HUGE, HUGE)),
         lambda: ss.fit_path(X, y, alphas=HUGE),
         lambda: ss.MatrixCompletionCV(HUGE).fit(X),
+        lambda: ss.KSupportRegressorCV(HUGE).fit(X, y),
+        lambda: ss.SparseClassifier().fit(TALL, np.arange(len(TALL))),
+        lambda: ss.SparseRegressor().fit(WIDE, np.ones(10**4), task=np.arange(10**4)),
+        lambda: ss.sparse_encode(TALL, TALL),
+        lambda: ss.sparse_encode(TALL, TALL, ss.MultiTask(), sparse_output=True),
+        lambda: ss.sparse_encode(WIDE, WIDE),
+        lambda: ss.DictionaryLearning(10**4).fit(WIDE),
+        lambda: ss.TopicTree((1000, 1000)).fit(X),
         lambda: ss.SparsePCA(HUGE).fit(X),
         lambda: ss.CardinalityPCA(method="sdp").fit(sparse.eye_array(5, 4000)),
         lambda: ss.ElasticNetPCA(precomputed=True).fit(sparse.eye_array(10**6)),

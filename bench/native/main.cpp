@@ -125,7 +125,7 @@ void time_paths(Index rows, Index columns, const std::string& loss) {
   }
   ProblemSpec spec;
   spec.storage = std::make_shared<DenseStorage>(
-      rows, columns, DenseStorage::Layout{x.data(), false, true, columns});
+      rows, columns, DenseStorage::Layout{x.data(), false, true, columns * 8});
   spec.targets = y;
   spec.weights = weights;
   spec.loss = loss;

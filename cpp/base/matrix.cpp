@@ -104,11 +104,12 @@ void Matrix::keep_symmetric(IndexView kept) {
   resize(ssize(kept), ssize(kept));
 }
 
-void Matrix::extend_symmetric(Index size, const std::function<void(Index, Block)>& write) {
+void Matrix::extend_symmetric(Index size, const std::function<void(Index, Block)>& write,
+                              bool is_one_call) {
   const Index old = rows_;
   resize(size, size);
   // Panels stop at the diagonal. Narrow ones waste less beyond it, wide ones multiply faster.
-  const Index panel = std::clamp<Index>(size / 64 * 16, 48, 192);
+  const Index panel = is_one_call ? size : std::clamp<Index>(size / 64 * 16, 48, 192);
   for (Index first = old; first < size; first += panel) {
     const Index width = std::min(panel, size - first);
     write(first, all().block(0, first, first + width, width));

@@ -63,8 +63,9 @@ class Matrix {
   /// Keeps the listed rows and columns of a square matrix.
   void keep_symmetric(IndexView kept);
   /// Grows a symmetric matrix. `write(first, out)` fills the columns from `first` on, down to the
-  /// diagonal's last entry among them.
-  void extend_symmetric(Index size, const std::function<void(Index, Block)>& write);
+  /// diagonal's last entry among them: a panel at a time, unless `is_one_call`.
+  void extend_symmetric(Index size, const std::function<void(Index, Block)>& write,
+                        bool is_one_call = false);
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }

@@ -40,6 +40,7 @@ class LongCall {
 
 void bind_runtime(py::module_& module);
 void bind_designs(py::module_& module);
+void bind_blocked(py::module_& module);
 void bind_penalties(py::module_& module);
 void bind_structured_penalties(py::module_& module);
 void bind_matrix_penalties(py::module_& module);

@@ -1,5 +1,6 @@
-#include "base/errors.hpp"
-#include "bindings/bindings.hpp"
+#include <pybind11/stl.h>
+
+#include "bindings/blocks.hpp"
 #include "designs/dense_storage.hpp"
 #include "designs/operator_storage.hpp"
 #include "designs/sparse_storage.hpp"
@@ -17,16 +18,22 @@ bool is_narrow(const py::array& array) {
 
 std::shared_ptr<Storage> dense_storage(const py::array& x) {
   require(x.ndim() == 2 && x.size() > 0, "X must be a matrix with rows and columns");
-  const auto is_contiguous = [&](int axis) {
-    return x.shape(axis) == 1 || x.strides(axis) == x.itemsize();
-  };
-  // A single column is both, and is read faster as one line.
-  const bool row_major = is_contiguous(1) && !(is_contiguous(0) && x.shape(1) == 1);
-  require(row_major || is_contiguous(0), "X must have contiguous rows or columns");
+  // A single column is read fastest as one line.
+  const bool row_major =
+      x.shape(1) > 1 && (x.shape(0) == 1 || std::abs(x.strides(1)) <= std::abs(x.strides(0)));
+  const Index stride = x.strides(row_major ? 0 : 1), step = x.strides(row_major ? 1 : 0);
+  const bool is_single = x.dtype().equal(py::dtype::of<float>());
+  if ((is_single || x.dtype().equal(py::dtype::of<double>())) && step == x.itemsize() &&
+      (reinterpret_cast<std::uintptr_t>(x.data()) | stride) % x.itemsize() == 0) {
+    return std::make_shared<DenseStorage>(
+        x.shape(0), x.shape(1), DenseStorage::Layout{x.data(), is_single, row_major, stride});
+  }
+  const ElementReader reader =
+      find_reader(x.dtype().kind(), x.itemsize(), !x.dtype().attr("isnative").cast<bool>());
+  require(reader, "X has an unsupported dtype");
   return std::make_shared<DenseStorage>(
       x.shape(0), x.shape(1),
-      DenseStorage::Layout{x.data(), is_narrow<float, double>(x), row_major,
-                           x.strides(row_major ? 0 : 1) / x.itemsize()});
+      DenseStorage::Layout{x.data(), false, row_major, stride, reader, step});
 }
 
 std::shared_ptr<Storage> sparse_storage(const py::array& starts, const py::array& indices,
@@ -69,12 +76,101 @@ std::shared_ptr<Storage> operator_storage(py::handle forward, py::handle transpo
                                            as_product(transposed));
 }
 
+/// Rows, centres and scales. No rows means all, and no centres or scales means none.
+using GivenReading = std::tuple<std::optional<Integers>, Doubles, Doubles>;
+
+Indices checked_indices(const std::optional<Integers>& given, Index size) {
+  if (!given) return index_range(0, size);
+  require(std::ranges::all_of(view(*given), [&](Index i) { return i >= 0 && i < size; }),
+          "An index is outside X");
+  return to_vector(*given);
+}
+
+Reading make_reading(const Storage& storage, const GivenReading& given) {
+  const auto& [rows, centers, scales] = given;
+  Reading reading{checked_indices(rows, storage.rows()), to_vector(centers), to_vector(scales)};
+  require(!reading.rows.empty() && ssize(reading.rows) <= storage.rows(), "The rows do not fit X");
+  reading.centers.resize(storage.columns(), 0.0);
+  reading.scales.resize(storage.columns(), 1.0);
+  reading.is_centered = count_nonzero(reading.centers) > 0;
+  return reading;
+}
+
+/// A new array, whose rows `write` fills as the columns of a block.
+template <class Write>
+Doubles make_rows(Index count, Index length, Write write) {
+  Doubles result({count, length});
+  const Block out{result.mutable_data(), length, count, length};
+  const LongCall call;
+  write(out);
+  return result;
+}
+
+Doubles multiply(const Storage& storage, const Doubles& vectors, const GivenReading& given,
+                 bool is_transposed) {
+  const Reading reading = make_reading(storage, given);
+  const ConstBlock in = rows_of(vectors);
+  const Index rows = ssize(reading.rows), columns = storage.columns();
+  require(in.rows == (is_transposed ? rows : columns), "The vectors do not fit X");
+  return make_rows(in.columns, is_transposed ? columns : rows, [&](Block out) {
+    fill(out, 0);
+    is_transposed ? storage.add_correlations(reading, in, out)
+                  : storage.add_product(reading, in, out);
+  });
+}
+
+Doubles moments(const Storage& storage, const std::optional<Integers>& given,
+                const Doubles& weights) {
+  const Indices rows = checked_indices(given, storage.rows());
+  require(!rows.empty() && ssize(rows) == weights.size(), "The weights do not fit X");
+  return make_rows(3, storage.columns(), [&, weights = view(weights)](Block out) {
+    const ColumnMoments found = storage.moments(rows, weights, true);
+    copy(found.means, out.column(0));
+    copy(found.variances, out.column(1));
+    copy(found.centers, out.column(2));
+  });
+}
+
+Doubles gram(const Storage& storage, const GivenReading& given, const Doubles& weights,
+             const Doubles& targets) {
+  const Reading reading = make_reading(storage, given);
+  const ConstBlock y = rows_of(targets);
+  require(storage.has_gram() && y.rows == ssize(reading.rows) && y.rows == weights.size(),
+          "The targets do not fit X");
+  const Index side = storage.columns() + y.columns;
+  return make_rows(side, side, [&, weights = view(weights)](Block out) {
+    copy(storage.gram(reading, weights, y).all(), out);
+    mirror_lower(out);
+  });
+}
+
+Doubles gather(const Storage& storage, const GivenReading& given, const Integers& wanted) {
+  const auto* dense = dynamic_cast<const DenseStorage*>(&storage);
+  require(dense, "X is not dense");
+  const Reading reading = make_reading(storage, given);
+  const Indices features = checked_indices(wanted, storage.columns());
+  return make_rows(ssize(features), ssize(reading.rows),
+                   [&](Block out) { dense->gather(reading, features, out); });
+}
+
 }  // namespace
 
 void bind_designs(py::module_& module) {
   py::class_<Storage, std::shared_ptr<Storage>>(module, "Storage")
       .def_property_readonly("cost", &Storage::cost)
-      .def_property_readonly("vectors_per_pass", &Storage::vectors_per_pass);
+      .def_property_readonly("vectors_per_pass", &Storage::vectors_per_pass)
+      .def_property_readonly("is_remote", &Storage::is_remote)
+      .def("multiply",
+           [](const Storage& self, const Doubles& coefficients, const GivenReading& reading) {
+             return multiply(self, coefficients, reading, false);
+           })
+      .def("correlate",
+           [](const Storage& self, const Doubles& vectors, const GivenReading& reading) {
+             return multiply(self, vectors, reading, true);
+           })
+      .def("moments", moments)
+      .def("gram", gram)
+      .def("gather", gather);
   module.def("dense_storage", dense_storage, py::keep_alive<0, 1>());
   module.def("sparse_storage", sparse_storage, py::keep_alive<0, 1>(), py::keep_alive<0, 2>(),
              py::keep_alive<0, 3>());

@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The C++ core. Its interface is private to the package.";
   bind_runtime(module);
   bind_designs(module);
+  bind_blocked(module);
   bind_penalties(module);
   bind_structured_penalties(module);
   bind_matrix_penalties(module);

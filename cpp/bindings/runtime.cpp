@@ -48,6 +48,7 @@ void bind_runtime(py::module_& module) {
   module.def("instruction_set", [] { return simd::kernels().name; });
   module.def("cap_instruction_set", simd::cap_instruction_set, "name"_a);
   module.def("max_threads", max_threads);
+  module.def("set_max_threads", set_max_threads, "threads"_a);
   py::class_<Crew, std::shared_ptr<Crew>>(module, "Crew")
       .def(py::init())
       .def("cancel", [](Crew& self) { self.is_cancelled = true; })

@@ -45,6 +45,12 @@ void bind_solvers(py::module_& module) {
           py::init([](const Integers& variables, const Doubles& values, const Doubles& intercepts) {
             return Point{to_vector(variables), to_vector(values), to_vector(intercepts)};
           }))
+      .def("__reduce__",
+           [](const py::object& self) {
+             return py::make_tuple(py::type::of(self),
+                                   py::make_tuple(self.attr("variables"), self.attr("values"),
+                                                  self.attr("intercepts")));
+           })
       .def_property_readonly("variables",
                              [](const Point& self) { return to_array(self.variables); })
       .def_property_readonly("values", [](const Point& self) { return to_array(self.values); })

@@ -50,10 +50,16 @@ class Columns : public ColumnProducts {
   virtual const ColumnProducts& rough() const { return *this; }
   /// All the columns, if they are dense.
   virtual std::optional<ConstBlock> block() const { return std::nullopt; }
+  /// Every call is a round trip to other processes.
+  virtual bool is_remote() const { return false; }
 
-  virtual WeightedSums sums(Index slot, View weights) const = 0;
-  /// out = matrix·column, for a matrix with few rows.
-  virtual void map(ConstBlock matrix, WeightedColumn column, Span out) const = 0;
+  /// out = columns·factors
+  virtual void combine_all(ConstBlock factors, Block out) const = 0;
+  /// out = columnsᵀ·vectors
+  virtual void dots_all(ConstBlock vectors, Block out) const = 0;
+  virtual std::vector<WeightedSums> sums(IndexView slots, View weights) const = 0;
+  /// out = matrix·diag(weights)·columns, for a matrix with few rows.
+  virtual void map(ConstBlock matrix, IndexView slots, View weights, Block out) const = 0;
   /// out(i, j) += factor·left[i]·right[j]
   virtual void add_gram(double factor, std::span<const WeightedColumn> left,
                         std::span<const WeightedColumn> right, Block out) const = 0;

@@ -2,6 +2,7 @@
 
 #include "base/blas.hpp"
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 
 namespace structsparse {
 namespace {
@@ -45,12 +46,16 @@ void DenseColumns::add(double a, WeightedColumn column, Span v) const {
   simd::kernels().weighted_add(a, x.data(), column.weights, v.data(), ssize(x));
 }
 
-WeightedSums DenseColumns::sums(Index slot, View weights) const {
-  const void* line = values_.column(slot).data();
-  WeightedSums sums;
-  simd::kernels().moments({&line, false, 1, values_.rows(), nullptr, nullptr}, weights.data(),
-                          &sums.first, &sums.second);
-  return sums;
+std::vector<WeightedSums> DenseColumns::sums(IndexView slots, View weights) const {
+  std::vector<WeightedSums> all(slots.size());
+  parallel_ranges(ssize(slots), values_.rows(), [&](Index first, Index last) {
+    for (Index j = first; j < last; ++j) {
+      const void* line = values_.column(slots[j]).data();
+      simd::kernels().moments({&line, false, 1, values_.rows(), nullptr, nullptr}, weights.data(),
+                              &all[j].first, &all[j].second);
+    }
+  });
+  return all;
 }
 
 void DenseColumns::combine(IndexView slots, View factors, Span out) const {
@@ -61,9 +66,24 @@ void DenseColumns::dots(IndexView slots, View v, Span out) const {
   dot_columns(values_.all(), slots, v, out);
 }
 
-void DenseColumns::map(ConstBlock matrix, WeightedColumn column, Span out) const {
-  const ConstBlock x = panel({&column, 1}, 0, values_.rows(), right_room_);
-  blas::multiply(1, matrix, blas::Form::plain, x, blas::Form::plain, 0, as_block(out));
+void DenseColumns::combine_all(ConstBlock factors, Block out) const {
+  blas::multiply(1, values_.all(), blas::Form::plain, factors, blas::Form::plain, 0, out);
+}
+
+void DenseColumns::dots_all(ConstBlock vectors, Block out) const {
+  blas::multiply(1, values_.all(), blas::Form::transposed, vectors, blas::Form::plain, 0, out);
+}
+
+void DenseColumns::map(ConstBlock matrix, IndexView slots, View weights, Block out) const {
+  std::vector<WeightedColumn> columns;
+  for (const Index slot : slots) columns.push_back({slot, weights.data()});
+  fill(out, 0);
+  for (Index row = 0; row < values_.rows(); row += kPanelRows) {
+    poll_interrupt();
+    const Index rows = std::min(kPanelRows, values_.rows() - row);
+    blas::multiply(1, matrix.block(0, row, matrix.rows, rows), blas::Form::plain,
+                   panel(columns, row, rows, right_room_), blas::Form::plain, 1, out);
+  }
 }
 
 void DenseColumns::add_gram(double factor, std::span<const WeightedColumn> left,

@@ -23,10 +23,12 @@ class DenseColumns final : public Columns {
   double gram_cost() const override;
   double dot(WeightedColumn column, View v) const override;
   void add(double a, WeightedColumn column, Span v) const override;
-  WeightedSums sums(Index slot, View weights) const override;
   void combine(IndexView slots, View factors, Span out) const override;
   void dots(IndexView slots, View v, Span out) const override;
-  void map(ConstBlock matrix, WeightedColumn column, Span out) const override;
+  void combine_all(ConstBlock factors, Block out) const override;
+  void dots_all(ConstBlock vectors, Block out) const override;
+  std::vector<WeightedSums> sums(IndexView slots, View weights) const override;
+  void map(ConstBlock matrix, IndexView slots, View weights, Block out) const override;
   void add_gram(double factor, std::span<const WeightedColumn> left,
                 std::span<const WeightedColumn> right, Block out) const override;
 

@@ -47,6 +47,17 @@ void multiply_lines(const simd::Lines& lines, bool combines, const double* facto
                  {out, combines ? lines.length : lines.count, vectors, out_stride});
 }
 
+/// Points each line to a copy of its elements as doubles, which lasts until this thread's next
+/// call.
+void convert_lines(const DenseStorage::Layout& layout, std::span<const void*> lines, Index length) {
+  thread_local Vector room;
+  room.resize(lines.size() * length);
+  for (Index i = 0; i < ssize(lines); ++i) {
+    layout.reader(static_cast<const char*>(lines[i]), layout.step, length, &room[i * length]);
+    lines[i] = &room[i * length];
+  }
+}
+
 }  // namespace
 
 struct DenseStorage::Tile {
@@ -71,19 +82,19 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
   const Index pieces = (length + longest - 1) / longest;
   const Index tile_length = ((length + pieces - 1) / pieces + 15) / 16 * 16;
   const Index tile_lines = std::min(kMaxTileLines, kTileNumbers / tile_length / 8 * 8);
-  const Index width = layout_.single_precision ? sizeof(float) : sizeof(double);
+  const Index step = layout_.reader ? layout_.step : layout_.single_precision ? 4 : 8;
 
   const auto visit_band = [&](Index band, Block band_out) {
     const Index first_line = band * tile_lines, count = std::min(tile_lines, lines - first_line);
     for (Index first = 0; first < length; first += tile_length) {
+      const Index size = std::min(tile_length, length - first);
       const void* starts[kMaxTileLines];
       for (Index i = 0; i < count; ++i) {
         const Index line = row_major ? rows[first_line + i] : first_line + i;
-        starts[i] =
-            static_cast<const char*>(layout_.data) + (line * layout_.stride + first) * width;
+        starts[i] = static_cast<const char*>(layout_.data) + line * layout_.stride + first * step;
       }
-      Tile tile{{starts, layout_.single_precision, count, std::min(tile_length, length - first),
-                 nullptr, nullptr},
+      if (layout_.reader) convert_lines(layout_, {starts, std::size_t(count)}, size);
+      Tile tile{{starts, layout_.single_precision, count, size, nullptr, nullptr},
                 row_major ? first_line : first,
                 row_major ? first : first_line};
       if (centers) {
@@ -104,7 +115,17 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
 /// Calls `use(number)`, where number(row, column) reads the matrix.
 template <class Use>
 void DenseStorage::with_numbers(Use use) const {
-  const auto with = [&, stride = layout_.stride](auto* data) {
+  if (layout_.reader) {
+    const Index down = layout_.row_major ? layout_.stride : layout_.step;
+    const Index across = layout_.row_major ? layout_.step : layout_.stride;
+    return use([=, this](Index i, Index j) {
+      double number;
+      layout_.reader(static_cast<const char*>(layout_.data) + i * down + j * across, 0, 1, &number);
+      return number;
+    });
+  }
+  const auto with = [&](auto* data) {
+    const Index stride = layout_.stride / Index{sizeof(*data)};
     if (layout_.row_major)
       return use([=](Index i, Index j) -> double { return data[i * stride + j]; });
     use([=](Index i, Index j) -> double { return data[j * stride + i]; });
@@ -185,9 +206,10 @@ std::unique_ptr<Columns> DenseStorage::make_columns(const Reading& reading) cons
       [this, &reading](IndexView features, Block out) { gather(reading, features, out); });
 }
 
-Matrix DenseStorage::gram(const Reading& reading, View weights, View y) const {
+Matrix DenseStorage::gram(const Reading& reading, View weights, ConstBlock y) const {
   const Index n = ssize(reading.rows), d = columns();
-  const Index width = simd::kernels().strip_width, strips = d / width + 1;
+  const Index width = simd::kernels().strip_width, side = d + y.columns;
+  const Index strips = (side + width - 1) / width;
   Matrix gram(strips * width, strips * width);
   fill(gram.all(), 0);
   const auto add_rows = [&](Index part, Block total) {
@@ -213,14 +235,17 @@ Matrix DenseStorage::gram(const Reading& reading, View weights, View y) const {
         }
       }
     });
-    double* targets = &packed((strips - 1) * width * count + d % width, 0);
-    for (Index i = 0; i < count; ++i) targets[i * width] = y[first + i] * roots[i];
+    for (Index j = d; j < side; ++j) {
+      double* out = &packed(j / width * width * count + j % width, 0);
+      for (Index i = 0; i < count; ++i) out[i * width] = y(first + i, j - d) * roots[i];
+    }
     simd::kernels().add_gram(&packed(0, 0), count, strips, total.data, total.stride);
   };
-  sum_in_parallel((n + kGramRows - 1) / kGramRows, n * (d + d * d / 10.0), gram.all(), add_rows);
-  gram.resize(d + 1, d + 1);
+  sum_in_parallel((n + kGramRows - 1) / kGramRows, n * (side + side * side / 10.0), gram.all(),
+                  add_rows);
+  gram.resize(side, side);
   for (Index j = 0; j < d; ++j) {
-    for (Index i = j; i <= d; ++i)
+    for (Index i = j; i < side; ++i)
       gram(i, j) *= reading.scales[j] * (i < d ? reading.scales[i] : 1);
   }
   return gram;

@@ -1,18 +1,23 @@
 #pragma once
 
+#include "designs/elements.hpp"
 #include "designs/storage.hpp"
 
 namespace structsparse {
 
-/// A dense matrix whose rows, or whose columns, are contiguous.
+/// A dense matrix, read along its rows or along its columns: its lines.
 class DenseStorage final : public Storage {
  public:
   struct Layout {
     const void* data;
     bool single_precision;
     bool row_major;
-    /// Numbers from the start of one contiguous line to the next.
+    /// Bytes from the start of one line to the next.
     Index stride;
+    /// Null if each line is an array of float or double. Otherwise, with the bytes between a line's
+    /// elements.
+    ElementReader reader = nullptr;
+    Index step = 0;
   };
 
   DenseStorage(Index rows, Index columns, Layout layout)
@@ -22,9 +27,11 @@ class DenseStorage final : public Storage {
   void add_correlations(const Reading& reading, ConstBlock vectors, Block out) const override;
   void add_product(const Reading& reading, ConstBlock coefficients, Block out) const override;
   std::unique_ptr<Columns> make_columns(const Reading& reading) const override;
+  bool has_gram() const override { return true; }
+  Matrix gram(const Reading& reading, View weights, ConstBlock y) const override;
 
-  /// The lower triangle of [X y]ᵀ·diag(weights)·[X y], with X standardised.
-  Matrix gram(const Reading& reading, View weights, View y) const;
+  /// Writes the standardised columns of the listed features.
+  void gather(const Reading& reading, IndexView features, Block out) const;
 
  private:
   struct Tile;
@@ -33,7 +40,6 @@ class DenseStorage final : public Storage {
                      Visit visit) const;
   template <class Use>
   void with_numbers(Use use) const;
-  void gather(const Reading& reading, IndexView features, Block out) const;
   /// The rows that tiles cover: columns are read whole, skipped rows included.
   Index covered_rows(IndexView rows) const;
 

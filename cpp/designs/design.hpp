@@ -33,6 +33,9 @@ class Design {
   /// out += X·coefficients
   void add_product(ConstBlock coefficients, Block out) const;
   std::unique_ptr<Columns> make_columns() const { return storage_->make_columns(reading_); }
+  std::unique_ptr<Columns> make_remote_columns() const {
+    return storage_->make_remote_columns(reading_);
+  }
 
  private:
   void normalize_weights();

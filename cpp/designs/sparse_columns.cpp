@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/parallel_sum.hpp"
 
 namespace structsparse {
@@ -14,6 +15,11 @@ constexpr double kColumnCost = 60;
 Index padded(Index count) { return (count + 3) / 4 * 4; }
 
 }  // namespace
+
+SparseColumns::SparseColumns(Index rows, IndexView counts, Source source)
+    : rows_(rows), counts_(counts), source_(std::move(source)) {
+  require(rows <= INT32_MAX, "A sparse X may have at most ", INT32_MAX, " rows");
+}
 
 /// Calls `use(count, rows, value)`, where value(e) is the weighted entry in row rows[e].
 template <class Use>
@@ -108,16 +114,20 @@ void SparseColumns::add(double a, WeightedColumn column, Span v) const {
   });
 }
 
-WeightedSums SparseColumns::sums(Index slot, View weights) const {
-  const Column& x = columns_[slot];
-  double first = 0, second = 0;
+std::vector<WeightedSums> SparseColumns::sums(IndexView slots, View weights) const {
+  std::vector<WeightedSums> all;
+  for (const Index slot : slots) {
+    const Column& x = columns_[slot];
+    double first = 0, second = 0;
 #pragma omp simd reduction(+ : first, second)
-  for (Index e = 0; e < x.count; ++e) {
-    const double weighted = x.values[e] * weights[x.rows[e]];
-    first += weighted;
-    second += weighted * x.values[e];
+    for (Index e = 0; e < x.count; ++e) {
+      const double weighted = x.values[e] * weights[x.rows[e]];
+      first += weighted;
+      second += weighted * x.values[e];
+    }
+    all.push_back({first, second});
   }
-  return {first, second};
+  return all;
 }
 
 void SparseColumns::combine(IndexView slots, View factors, Span out) const {
@@ -146,7 +156,23 @@ void SparseColumns::dots(IndexView slots, View v, Span out) const {
   });
 }
 
-void SparseColumns::map(ConstBlock matrix, WeightedColumn column, Span out) const {
+void SparseColumns::combine_all(ConstBlock factors, Block out) const {
+  fill(out, 0);
+  const Indices all = index_range(0, size());
+  for (Index v = 0; v < out.columns; ++v) combine(all, factors.column(v), out.column(v));
+}
+
+void SparseColumns::dots_all(ConstBlock vectors, Block out) const {
+  const Indices all = index_range(0, size());
+  for (Index v = 0; v < out.columns; ++v) dots(all, vectors.column(v), out.column(v));
+}
+
+void SparseColumns::map(ConstBlock matrix, IndexView slots, View weights, Block out) const {
+  parallel_for(ssize(slots), threads_for(total_cost(slots) * matrix.rows / 4),
+               [&](Index j) { map_one(matrix, {slots[j], weights.data()}, out.column(j)); });
+}
+
+void SparseColumns::map_one(ConstBlock matrix, WeightedColumn column, Span out) const {
   fill(out, 0);
   with_entries(column, [&](Index count, const std::int32_t* rows, auto value) {
     constexpr Index kRun = 64;

@@ -26,8 +26,7 @@ class SparseColumns final : public Columns {
   using Source = std::function<void(IndexView features, std::span<Writer> out)>;
 
   /// `counts` bounds the entries of each feature, and outlives this object.
-  SparseColumns(Index rows, IndexView counts, Source source)
-      : rows_(rows), counts_(counts), source_(std::move(source)) {}
+  SparseColumns(Index rows, IndexView counts, Source source);
 
   Index size() const override { return ssize(columns_); }
   void append(IndexView features) override;
@@ -36,10 +35,12 @@ class SparseColumns final : public Columns {
   double gram_cost() const override;
   double dot(WeightedColumn column, View v) const override;
   void add(double a, WeightedColumn column, Span v) const override;
-  WeightedSums sums(Index slot, View weights) const override;
   void combine(IndexView slots, View factors, Span out) const override;
   void dots(IndexView slots, View v, Span out) const override;
-  void map(ConstBlock matrix, WeightedColumn column, Span out) const override;
+  void combine_all(ConstBlock factors, Block out) const override;
+  void dots_all(ConstBlock vectors, Block out) const override;
+  std::vector<WeightedSums> sums(IndexView slots, View weights) const override;
+  void map(ConstBlock matrix, IndexView slots, View weights, Block out) const override;
   void add_gram(double factor, std::span<const WeightedColumn> left,
                 std::span<const WeightedColumn> right, Block out) const override;
 
@@ -68,6 +69,7 @@ class SparseColumns final : public Columns {
   template <class Use>
   auto with_entries(WeightedColumn column, Use use) const;
   double total_cost(IndexView slots) const;
+  void map_one(ConstBlock matrix, WeightedColumn column, Span out) const;
   void update_rows() const;
   /// For a few columns on the left.
   void add_gram_by_dots(double factor, std::span<const WeightedColumn> left,

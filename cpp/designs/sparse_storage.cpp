@@ -150,7 +150,6 @@ class SparseStorage final : public Storage {
   }
 
   std::unique_ptr<Columns> make_columns(const Reading& reading) const override {
-    require(ssize(reading.rows) <= INT32_MAX, "A sparse X may have at most ", INT32_MAX, " rows");
     return std::make_unique<SparseColumns>(
         ssize(reading.rows), counts_,
         [this, &reading](IndexView features, std::span<SparseColumns::Writer> out) {

@@ -22,6 +22,12 @@ struct ColumnMoments {
   Vector centers;
 };
 
+/// The bytes of columns that may be gathered: if there is another way, and if there is none.
+struct GatherLimits {
+  double preferred = kInfinity;
+  double most = kInfinity;
+};
+
 /// A user's matrix, read where it lies and never written. Safe to share between threads.
 class Storage {
  public:
@@ -44,6 +50,18 @@ class Storage {
   virtual void add_product(const Reading& reading, ConstBlock coefficients, Block out) const = 0;
   /// An empty set of columns, which refers to this storage and to `reading`.
   virtual std::unique_ptr<Columns> make_columns(const Reading& reading) const = 0;
+
+  virtual bool has_gram() const { return false; }
+  /// If `has_gram`, the lower triangle of [X Y]ᵀ·diag(weights)·[X Y], with X standardised.
+  virtual Matrix gram(const Reading&, View /*weights*/, ConstBlock /*y*/) const { return {}; }
+
+  /// Other processes hold the matrix. Gathering any columns then costs a whole pass, and the
+  /// functions below apply.
+  virtual bool is_remote() const { return false; }
+  virtual GatherLimits gather_limits() const { return {}; }
+  virtual double gathered_bytes(const Reading&, IndexView /*features*/) const { return 0; }
+  /// Like `make_columns`, for columns that stay where the matrix is.
+  virtual std::unique_ptr<Columns> make_remote_columns(const Reading&) const { return nullptr; }
 
  private:
   Index rows_;

@@ -16,10 +16,11 @@ struct Factor {
   Matrix values;
   DenseStorage storage;
 
-  explicit Factor(Matrix matrix)
+  /// The first `features` columns are the design.
+  Factor(Matrix matrix, Index features)
       : values(std::move(matrix)),
-        storage(values.rows(), values.columns() - 1,
-                {values.all().data, false, false, values.all().stride}) {}
+        storage(values.rows(), features,
+                {values.all().data, false, false, values.all().stride * Index{sizeof(double)}}) {}
 };
 
 /// Cholesky without pivoting, which is several times faster. Leaves the matrix as it is on failure.
@@ -37,21 +38,24 @@ bool factor_if_well_conditioned(Matrix& gram) {
 }  // namespace
 
 bool should_compress(const Problem& problem, Index working_set_size, Index fits) {
-  const Index d = problem.design().columns();
-  if (!problem.loss->is_quadratic() || problem.outputs() > 1 || d > kMaxColumns ||
-      problem.rows() < std::max(kLeastRows, kLeastRowsPerColumn * d) ||
-      !dynamic_cast<const DenseStorage*>(&problem.design().storage())) {
+  const Storage& storage = problem.design().storage();
+  const Index d = storage.columns(), side = d + problem.outputs();
+  if (!problem.loss->is_quadratic() || problem.designs.size() > 1 || side > kMaxColumns ||
+      problem.rows() < std::max(kLeastRows, kLeastRowsPerColumn * side) || !storage.has_gram()) {
     return false;
   }
   // Measured: one fit on a small working set takes as long as the Gram matrix of 40 columns, and a
-  // path of 50 alphas as that of 600.
-  return working_set_size > d / 5 || d < 30 + 12 * fits;
+  // path of 50 alphas as that of 600. Round trips make them dearer.
+  const Index effort =
+      fits * std::min<Index>(problem.outputs(), 4) + (storage.is_remote() ? 20 : 0);
+  return working_set_size / problem.outputs() > d / 5 || side < 30 + 12 * effort;
 }
 
 Problem compress(const Problem& problem) {
   const Design& design = problem.design();
-  Matrix gram = static_cast<const DenseStorage&>(design.storage())
-                    .gram(design.reading(), design.weights(), problem.loss->targets());
+  const Index d = design.columns();
+  Matrix gram = design.storage().gram(design.reading(), design.weights(),
+                                      as_const_block(problem.loss->targets(), problem.outputs()));
   const Index size = gram.rows();
   Vector lengths(size);
   for (Index j = 0; j < size; ++j) lengths[j] = gram(j, j) > 0 ? std::sqrt(gram(j, j)) : 1;
@@ -71,11 +75,13 @@ Problem compress(const Problem& problem) {
     const double factor = lengths[order[j]] * std::sqrt(rows);
     for (Index i = 0; i < std::min(j + 1, rank); ++i) values(i, order[j]) = gram(j, i) * factor;
   }
-  const auto factor = std::make_shared<Factor>(std::move(values));
+  const auto factor = std::make_shared<Factor>(std::move(values), d);
   const Vector weights(rows, 1.0);
+  Vector targets(rows * problem.outputs());
+  copy(factor->values.all().block(0, d, rows, size - d), as_block(targets, size - d));
   ProblemSpec spec;
   spec.storage = std::shared_ptr<const Storage>(factor, &factor->storage);
-  spec.targets = factor->values.column(size - 1);
+  spec.targets = targets;
   spec.weights = weights;
   spec.penalty = problem.penalty;
   spec.features = problem.features;

@@ -1,6 +1,5 @@
-// Least squares depends on the data through the Gram matrix of [X y] alone. So a tall problem can
-// be replaced by that matrix's Cholesky factor, which has at most d + 1 rows and the same
-// objective.
+// Least squares depends on the data through the Gram matrix of [X Y] alone. So a tall problem can
+// be replaced by that matrix's Cholesky factor, which is square at most and has the same objective.
 #pragma once
 
 #include "solvers/problem.hpp"

@@ -12,6 +12,7 @@ constexpr double kLeastMargin = 1.3;
 constexpr double kLargestMargin = 5;
 constexpr double kExtraVariables = 8;
 constexpr double kLeastScore = 0.85;
+constexpr double kLeastSpareScore = 0.3;
 // Leaving is worth its cost only when this share of the set leaves, and they should be this far
 // from coming back.
 constexpr double kLeastLeavingShare = 0.15;
@@ -59,6 +60,10 @@ Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index
                                        std::max<Index>(limit, std::min(entering, limit) * margin_));
   double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
   cut = std::max(cut, std::pow(kLeastScore, margin_));
+  if (spares_ > 0 && entering > 0) {
+    const Index count = std::min(std::min(entering, wanted) * 3 / 2 + spares_, ssize(expected_));
+    cut = std::min(cut, std::max(kth_largest_magnitude(expected_, count), kLeastSpareScore));
+  }
   Plan plan;
   plan.is_partial = entering > wanted;
   for (Index j = 0; j < ssize(expected_); ++j) {

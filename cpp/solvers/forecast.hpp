@@ -16,7 +16,8 @@ class Forecast {
     bool is_partial = false;
   };
 
-  explicit Forecast(int degree) : degree_(degree) {}
+  /// Where a miss is dear, each plan adds the best `spares` variables besides, however unlikely.
+  Forecast(int degree, Index spares) : degree_(degree), spares_(spares) {}
 
   /// Takes the scores at the furthest point reached.
   void observe(double alpha, Vector scores);
@@ -37,6 +38,7 @@ class Forecast {
   };
 
   int degree_;
+  Index spares_;
   Observation latest_;
   Observation earlier_;
   Vector failures_;

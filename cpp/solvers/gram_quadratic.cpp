@@ -8,11 +8,12 @@ void GramQuadratic::start(View descents) {
   descents_.assign(descents.begin(), descents.end());
   product_.resize(descents.size());
   all_ = index_range(0, ssize(descents));
-  gram_.extend_symmetric(ssize(descents), [&](Index first, Block out) {
+  const auto write = [&](Index first, Block out) {
     hessian_.entries(IndexView(all_).first(out.rows), IndexView(all_).subspan(first, out.columns),
                      out);
     for (Index j = 0; j < out.columns; ++j) out(first + j, j) = diagonal()[first + j];
-  });
+  };
+  gram_.extend_symmetric(ssize(descents), write, hessian_.set().is_remote());
 }
 
 void GramQuadratic::move_all(IndexView variables, View steps) {

@@ -23,25 +23,41 @@ void Hessian::freeze(const Curvature& curvature) {
 }
 
 void Hessian::extend() {
-  const Index n = curvature_.rows();
+  const Index known = ssize(diagonal_);
+  if (known == set_.size()) return;
   links_.resize(set_.size() * link_size());
-  for (Index place = ssize(diagonal_); place < set_.size(); ++place) {
-    if (place % 64 == 63) poll_interrupt();
-    const Index slot = set_.slot(place), t = set_.output(place);
-    const View h =
-        curvature_.is_coupled() ? View(own_curvature_).subspan(t * n, n) : curvature_.of(t);
-    const WeightedSums sums = set_.columns(t).sums(slot, h);
-    const Span link = Span(links_).subspan(place * link_size(), link_size());
+  diagonal_.resize(set_.size());
+  std::vector<Indices> by_output(curvature_.outputs());
+  for (Index place = known; place < set_.size(); ++place)
+    by_output[set_.output(place)].push_back(place);
+  for (Index t = 0; t < ssize(by_output); ++t) {
+    if (!by_output[t].empty()) extend_output(t, by_output[t]);
+  }
+}
+
+void Hessian::extend_output(Index t, IndexView places) {
+  poll_interrupt();
+  const Index n = curvature_.rows();
+  const bool is_coupled = curvature_.is_coupled();
+  Indices slots;
+  for (const Index place : places) slots.push_back(set_.slot(place));
+  const std::vector<WeightedSums> sums = set_.columns(t).sums(
+      slots, is_coupled ? View(own_curvature_).subspan(t * n, n) : curvature_.of(t));
+  Matrix coupled;
+  if (is_coupled && link_size() > 0) {
+    coupled.resize(link_size(), ssize(slots));
+    set_.columns(t).map(as_const_block(coupling_by_row_, n), slots, curvature_.coupling(t),
+                        coupled.all());
+  }
+  for (Index j = 0; j < ssize(places); ++j) {
+    const Span link = Span(links_).subspan(places[j] * link_size(), link_size());
     if (!link.empty()) {
-      if (curvature_.is_coupled()) {
-        set_.columns(t).map(as_const_block(coupling_by_row_, n),
-                            {slot, curvature_.coupling(t).data()}, link);
-        scale(-1, link);
-      }
-      link[curvature_.is_coupled() ? t : 0] = sums.first;
+      if (is_coupled) std::ranges::transform(coupled.column(j), link.begin(), std::negate());
+      link[is_coupled ? t : 0] = sums[j].first;
       curvature_.whiten(t, link);
     }
-    diagonal_.push_back(std::max(sums.second - dot(link, link), 64 * kEpsilon * sums.second));
+    diagonal_[places[j]] =
+        std::max(sums[j].second - dot(link, link), 64 * kEpsilon * sums[j].second);
   }
 }
 

@@ -5,8 +5,6 @@
 
 namespace structsparse {
 
-/// A square matrix of this side takes 200 MB.
-inline constexpr Index kMaxMatrixSide = 5000;
 /// The fixed cost of visiting one variable, in dense multiply-adds.
 inline constexpr double kVisitCost = 60;
 
@@ -39,6 +37,7 @@ class Hessian {
   void add_products(Index output, IndexView row_slots, IndexView column_slots, Block out) const;
 
  private:
+  void extend_output(Index output, IndexView places);
   void subtract_links(IndexView rows, IndexView columns, Block out) const;
   void add_within_output(Index output, IndexView rows, IndexView columns, Block out) const;
 

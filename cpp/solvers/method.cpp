@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/blas.hpp"
+#include "base/errors.hpp"
 #include "solvers/newton.hpp"
 #include "solvers/shared_quadratic.hpp"
 
@@ -78,6 +79,12 @@ bool MethodChooser::count_iterations(double count) {
 
 bool MethodChooser::choose(const Expansion* expansion, Index support_size, const Assets& assets) {
   const Problem& problem = set_.problem();
+  require(!set_.is_remote() || set_.size() <= kMaxMatrixSide, "This penalty and alpha need ",
+          set_.size(), " coefficients at once, above the limit of ", kMaxMatrixSide,
+          " for columns that stay in place, and their columns exceed the ",
+          problem.design().storage().gather_limits().most / 1e6,
+          " MB that may be gathered. Use a sparser penalty or a larger alpha, or solver='fista', "
+          "which gathers nothing, or raise STRUCTSPARSE_GATHER_MB");
   const bool is_quadratic = problem.loss->is_quadratic();
   const double size = set_.size(), n = problem.rows();
   const double support = std::max<double>(support_size, size / 4);
@@ -92,7 +99,7 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   on_columns = expected_iterations_ * (set_.cost() * passes + kVisitCost * size);
   on_shared = expected_iterations_ * (SharedQuadratic::sweep_cost(set_) + kVisitCost / 2 * size);
   // That model has Newton steps of its own.
-  if (on_shared < kInfinity && size > 64) expansion = nullptr;
+  if (on_shared < kInfinity && size > 64 && !set_.is_remote()) expansion = nullptr;
   if (size <= kMaxMatrixSide) {
     const double gram =
         is_quadratic ? gram_cost(assets.gram_size) / sharing : gram_cost(0) * kRefreshShare;
@@ -109,6 +116,7 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
     sample_space = products / sharing +
                    (is_quadratic ? 1 : 2) * (4 * cholesky_cost(n) + 60 * n * n + 16 * set_.cost());
   }
+  if (set_.is_remote()) on_columns = on_shared = sample_space = kInfinity;
   const auto best = static_cast<Method>(std::ranges::min_element(costs) - costs);
   return std::exchange(method_, best) != best;
 }

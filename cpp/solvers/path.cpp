@@ -16,6 +16,11 @@ constexpr double kRoundingFloor = 200 * kEpsilon;
 constexpr double kLeastRoughGap = 2e-7;
 // The fewest variables that a round may add. It may always double the support.
 constexpr Index kLeastGrowth = 64;
+// A round on a remote matrix takes two passes, as long as it takes to move and use a few hundredths
+// of the columns. So it takes spare ones, and may add this many times the support.
+constexpr Index kColumnsPerSpare = 128;
+constexpr Index kMostSpares = 256;
+constexpr Index kRemoteGrowth = 3;
 // With many outputs, the correlations of one batch of alphas take at most about 80 MB.
 constexpr Index kBatchNumbers = 10'000'000;
 // Rounds that add no variable and shrink no gap, after which an alpha is given up.
@@ -23,13 +28,18 @@ constexpr int kMaxIdleRounds = 4;
 // Solutions that predict the next one.
 constexpr Index kHistory = 3;
 
+Index count_spares(const Problem& problem) {
+  if (!problem.design().storage().is_remote()) return 0;
+  return std::min(problem.width() / kColumnsPerSpare + 1, kMostSpares) * problem.outputs();
+}
+
 }  // namespace
 
 PathSolver::PathSolver(Problem problem, PathOptions options)
     : problem_(std::move(problem)),
       options_(options),
       engine_(std::make_unique<Engine>(problem_)),
-      forecast_(problem_.penalty->degree()),
+      forecast_(problem_.penalty->degree(), count_spares(problem_)),
       dense_(problem_.variables(), 0.0) {
   require(std::isfinite(engine_->solver.state().value()),
           "The loss overflows at the null model: check y and offset");
@@ -147,22 +157,27 @@ void PathSolver::accept_start_while_optimal() {
   }
 }
 
-Index PathSolver::least_growth() const { return kLeastGrowth * (1 + problem_.outputs() / 4); }
+Index PathSolver::growth() const {
+  const Index least = kLeastGrowth * (1 + problem_.outputs() / 4);
+  const Index support = count_nonzero(engine_->solver.values());
+  if (!engine_->problem.design().storage().is_remote()) return std::max(least, support);
+  return std::max(least + 4 * count_spares(problem_), kRemoteGrowth * support);
+}
 
 /// Tops the batch up with the alphas that the forecast can see without doubling the support.
 void PathSolver::fill_batch() {
   const RestrictedSolver& solver = engine_->solver;
-  const double support = count_nonzero(solver.values());
-  const Index vectors = engine_->problem.design().storage().vectors_per_pass();
+  const Storage& storage = engine_->problem.design().storage();
+  const Index vectors = storage.vectors_per_pass();
   const Index room = kBatchNumbers / (problem_.variables() + problem_.loss->size());
-  const Index reach = problem_.outputs() == 1 ? vectors : std::min<Index>(room, 4);
+  const Index reach =
+      problem_.outputs() == 1 ? vectors : std::min(room, storage.is_remote() ? vectors : 4);
   Index count = std::min(std::max<Index>(reach, 1) - ssize(batch_), ssize(trials_) - next_);
   const Index least = batch_.empty() ? 1 : 0;
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
     const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
-    if (entering <= (count > 4 ? 4 * kLeastGrowth : std::max<double>(least_growth(), support)))
-      break;
+    if (entering <= (count > 4 && !storage.is_remote() ? 4 * kLeastGrowth : growth())) break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }
@@ -176,10 +191,9 @@ bool PathSolver::update_working_set() {
     return false;
   }
   // A penalty of degree 2 starts with many variables, and its scores name exactly those.
-  const Index support = count_nonzero(engine_->solver.values());
   const bool is_first_step =
       problem_.penalty->degree() == 2 && engine_->solver.penalty_value() == 0;
-  const Index limit = is_first_step ? problem_.variables() : std::max(least_growth(), support);
+  const Index limit = is_first_step ? problem_.variables() : growth();
   const Forecast::Plan plan =
       forecast_.plan(engine_->solver.set(), engine_->solver.values(), last.alpha, limit);
   compress_if_cheaper(ssize(plan.kept) + ssize(plan.added));

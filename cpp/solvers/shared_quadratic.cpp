@@ -54,10 +54,12 @@ void SharedQuadratic::follow_set() {
   }
   features_.assign(features.begin(), features.end());
   const Curvature& curvature = hessian_.curvature();
-  for (Index slot = ssize(means_); slot < slots(); ++slot) {
-    means_.push_back(curvature.has_intercept() ? set_.columns(0).sums(slot, curvature.of(0)).first
-                                               : 0);
+  if (curvature.has_intercept()) {
+    for (const WeightedSums sums :
+         set_.columns(0).sums(index_range(ssize(means_), slots()), curvature.of(0)))
+      means_.push_back(sums.first);
   }
+  means_.resize(slots(), 0.0);
 }
 
 ConstBlock SharedQuadratic::gram() {

@@ -1,7 +1,5 @@
 #include "solvers/working_set.hpp"
 
-#include "base/blas.hpp"
-
 namespace structsparse {
 
 WorkingSet::WorkingSet(const Problem& problem)
@@ -31,12 +29,25 @@ bool WorkingSet::add(IndexView variables) {
     shelf.slot_of[feature] = ssize(shelf.features);
     shelf.features.push_back(feature);
   }
+  if (!is_remote() && must_leave_columns()) {
+    for (Index s = 0; s < ssize(shelves_); ++s)
+      shelves_[s].columns = problem_.designs[s]->make_remote_columns();
+  }
   for (auto& [columns, features, slot_of] : shelves_) {
     if (ssize(features) > columns->size())
       columns->append(IndexView(features).subspan(columns->size()));
   }
   index();
   return true;
+}
+
+bool WorkingSet::must_leave_columns() const {
+  const Storage& storage = problem_.design().storage();
+  double bytes = 0;
+  for (Index s = 0; s < ssize(shelves_); ++s)
+    bytes += storage.gathered_bytes(problem_.designs[s]->reading(), shelves_[s].features);
+  const bool suits_gram = size() <= kMaxMatrixSide && 4 * square(size()) * sizeof(double) < bytes;
+  return bytes > (suits_gram ? storage.gather_limits().preferred : storage.gather_limits().most);
 }
 
 void WorkingSet::keep(IndexView places) {
@@ -72,21 +83,20 @@ void WorkingSet::index() {
   }
 }
 
-std::optional<ConstBlock> WorkingSet::block_for(Index count) const {
-  const bool pays = shelves_.size() == 1 && problem_.outputs() > 2 && count > 0 &&
-                    3 * count > columns(0).size() * problem_.outputs();
-  return pays ? columns(0).block() : std::nullopt;
+bool WorkingSet::serves_at_once(Index count) const {
+  if (shelves_.size() > 1 || count == 0) return false;
+  return is_remote() || (columns(0).block() && problem_.outputs() > 2 &&
+                         3 * count > columns(0).size() * problem_.outputs());
 }
 
 void WorkingSet::multiply(View w, Span out, Precision precision) const {
   fill(out, 0);
   if (problem_.outputs() == 1) return products(0, precision).combine(slots_, w, out);
-  if (const auto x = block_for(count_nonzero(w))) {
-    Vector room(x->columns * problem_.outputs(), 0.0);
+  if (serves_at_once(count_nonzero(w))) {
+    Vector room(columns(0).size() * problem_.outputs(), 0.0);
     const Block spread = as_block(room, problem_.outputs());
     for (Index j = 0; j < size(); ++j) spread(slots_[j], outputs_[j]) += w[j];
-    return blas::multiply(1, *x, blas::Form::plain, spread, blas::Form::plain, 0,
-                          as_block(out, problem_.outputs()));
+    return columns(0).combine_all(spread, as_block(out, problem_.outputs()));
   }
   for (Index t = 0; t < problem_.outputs(); ++t) {
     const Indices& places = places_by_output_[t];
@@ -102,10 +112,9 @@ void WorkingSet::correlate(View residual, Span out, Precision precision) const {
 void WorkingSet::correlate(IndexView places, View residual, Span out, Precision precision) const {
   if (problem_.outputs() == 1)
     return products(0, precision).dots(take(slots_, places), residual, out);
-  if (const auto x = block_for(ssize(places))) {
-    Matrix all(x->columns, problem_.outputs());
-    blas::multiply(1, *x, blas::Form::transposed, as_const_block(residual, problem_.outputs()),
-                   blas::Form::plain, 0, all.all());
+  if (serves_at_once(ssize(places))) {
+    Matrix all(columns(0).size(), problem_.outputs());
+    columns(0).dots_all(as_const_block(residual, problem_.outputs()), all.all());
     for (Index i = 0; i < ssize(places); ++i) out[i] = all(slots_[places[i]], outputs_[places[i]]);
     return;
   }

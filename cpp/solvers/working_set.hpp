@@ -4,6 +4,9 @@
 
 namespace structsparse {
 
+/// A square matrix of this side takes 200 MB.
+inline constexpr Index kMaxMatrixSide = 5000;
+
 enum class Precision { exact, rough };
 
 /// Some of a problem's variables, with their columns at hand. Places count from 0 in the order of
@@ -27,6 +30,8 @@ class WorkingSet {
   IndexView features(Index output) const { return shelf(output).features; }
   /// The time to read every variable's column once.
   double cost() const { return cost_; }
+  /// The columns stay with the processes that hold X. Once so, always so.
+  bool is_remote() const { return columns(0).is_remote(); }
 
   /// The point's values by place, without those outside the set.
   Vector spread(const Point& point) const;
@@ -53,9 +58,10 @@ class WorkingSet {
   };
 
   const Shelf& shelf(Index output) const { return shelves_[problem_.design_of(output)]; }
-  /// The columns, if one matrix product with all of them is the quickest way to serve `count`
-  /// places.
-  std::optional<ConstBlock> block_for(Index count) const;
+  /// Whether one matrix product with all the columns is the quickest way to serve `count` places.
+  bool serves_at_once(Index count) const;
+  /// Whether the columns have outgrown what may be gathered from a remote matrix.
+  bool must_leave_columns() const;
   void index();
 
   const Problem& problem_;

@@ -1,28 +1,47 @@
 """From a user's X to the core's view of it, without a copy where the layout allows."""
 
+import mmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import assert_all_finite, check_array, validate_data
 
 from . import _core
-from ._typing import Floats, MatrixLike
+from ._lazy import check_dask_array, is_dask
+from ._soundness import check_sound
+from ._threads import serial_blas
+from ._typing import Floats, MatrixLike, Reading
+
+#: The reading that changes nothing.
+AS_IT_IS: Reading = (None, np.empty(0), np.empty(0))
 
 
-def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) -> MatrixLike:
+def check_matrix(
+    X: MatrixLike, estimator: Any = None, *, fitting: bool = True, streams: bool = False
+) -> MatrixLike:
     """X as a float array, a CSR or CSC matrix, or an operator.
 
     Records the feature names on `estimator`, or checks them against it. When fitting, the search
-    for NaN is left to the core, whose first pass over X finds it for free.
+    for NaN is left to the core, whose first pass over X finds it for free. A caller that `streams`
+    reads X only through the core or `multiply`, and so also takes Dask arrays, and arrays of any
+    real type, as they are.
     """
-    if fitting and _is_float_matrix(X):
-        if estimator is not None:
+    if streams and is_dask(X):
+        check_dask_array(X)
+    else:
+        check_sound("X", X)
+    if (streams and is_dask(X)) or ((fitting or streams) and _is_readable(X, streams)):
+        if estimator is not None and fitting:
             estimator.n_features_in_ = X.shape[1]
             vars(estimator).pop("feature_names_in_", None)
-        return X
+        elif estimator is not None and (
+            X.shape[1] != estimator.n_features_in_ or hasattr(estimator, "feature_names_in_")
+        ):
+            validate_data(estimator, X, skip_check_array=True, reset=False)
+        return X if is_dask(X) else np.asarray(X)
     checked = X
     labels = column_labels(X)
     if labels is not None and len(set(labels)) < len(labels):
@@ -41,7 +60,7 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
                 X,
                 accept_sparse=("csr", "csc"),
                 dtype=(np.float64, np.float32),
-                ensure_all_finite=not fitting,
+                ensure_all_finite=not (fitting or streams),
                 input_name="X",
                 estimator=estimator,
             )
@@ -56,6 +75,13 @@ def check_matrix(X: MatrixLike, estimator: Any = None, *, fitting: bool = True) 
 def is_sparse(X: MatrixLike) -> bool:
     """Unlike `issparse`, it leaves the type of X open."""
     return sparse.issparse(X)
+
+
+def is_mapped(X: MatrixLike) -> bool:
+    """Whether X is a view of a memory-mapped file."""
+    while isinstance(X, np.ndarray):
+        X = X.base
+    return isinstance(X, mmap.mmap)
 
 
 def column_labels(X: MatrixLike) -> NDArray[Any] | None:
@@ -84,8 +110,12 @@ def _reject_other_than_numbers(X: MatrixLike) -> None:
             )
 
 
-def _is_float_matrix(X: MatrixLike) -> bool:
-    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (float, np.float32)
+def _is_readable(X: MatrixLike, in_any_type: bool) -> bool:
+    if type(X) not in (np.ndarray, np.memmap) or X.ndim != 2 or X.size == 0:
+        return False
+    return X.dtype in (float, np.float32) or (
+        in_any_type and X.dtype.kind in "biuf" and X.itemsize <= 8
+    )
 
 
 def make_storage(X: MatrixLike) -> _core.Storage:
@@ -97,8 +127,7 @@ def make_storage(X: MatrixLike) -> _core.Storage:
             raise ValueError("The operator X needs its transpose too: give it rmatvec") from error
         return _core.operator_storage(X.matmat, X.rmatmat, *X.shape)
     if not is_sparse(X):
-        has_lines = X.flags.aligned and X.itemsize in X.strides
-        return _core.dense_storage(X if has_lines else np.array(X, order="C"))
+        return _core.dense_storage(X)
     index_type = np.result_type(X.indptr, X.indices, np.int32)
     storage = _core.sparse_storage(
         np.ascontiguousarray(X.indptr, index_type),
@@ -116,9 +145,17 @@ def make_storage(X: MatrixLike) -> _core.Storage:
 
 
 def multiply(X: MatrixLike, coefficients: Floats) -> Floats:
-    """X @ coefficients.T for a checked matrix, in double precision."""
+    """X @ coefficients.T for a checked matrix in memory, in double precision. Rejects NaN."""
     if isinstance(X, np.ndarray):
-        used = np.flatnonzero(coefficients.any(axis=0))
-        if used.size < X.shape[1] // 8:
-            X, coefficients = X[:, used], coefficients[:, used]
-    return np.asarray(X @ coefficients.T)
+        with serial_blas:
+            product = _core.dense_storage(X).multiply(coefficients, AS_IT_IS).T
+    else:
+        product = np.asarray(X @ coefficients.T)
+    return check_product(product, X)
+
+
+def check_product(product: Floats, X: MatrixLike) -> Floats:
+    """A NaN in X shows in any product with it, so X itself is seldom searched."""
+    if not isinstance(X, LinearOperator) and not np.isfinite(product).all():
+        assert_all_finite(X, input_name="X")
+    return product

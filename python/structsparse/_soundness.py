@@ -8,11 +8,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ._lazy import is_dask
 from ._limits import check_memory, check_shape
 
 
 def check_sound(name: str, X: Any) -> None:
-    """Refuses a shape beyond the limits, and a sparse matrix whose arrays contradict it."""
+    """Refuses a lazy matrix, a shape beyond the limits, and sparse arrays that contradict it."""
+    if is_dask(X):
+        raise TypeError(
+            f"{name} is lazy, but only the linear models, sparse_encode and DictionaryLearning run "
+            f"on Dask, and only for X. If it fits in memory, pass {name}.compute()"
+        )
     check_shape(name, getattr(X, "shape", ()))
     if sparse.issparse(X):
         _check_arrays(name, X)

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -57,14 +58,27 @@ class _SerialBlas:
 
 serial_blas = _SerialBlas()
 
+
+@contextmanager
+def one_core(threads: int = 1) -> Iterator[None]:
+    """For a task that runs beside others: holds this thread's loops to one core, or `threads`."""
+    before = _core.max_threads()
+    _core.set_max_threads(min(threads, before))
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _core.set_max_threads(before)
+
+
 #: Work in steps. It may move to another thread between two of them.
 Job = Iterator[None]
 
 
-def run_jobs(jobs: Iterable[Job], threads: int) -> None:
-    """Runs the jobs to their ends, on up to `threads` threads. The first error stops them all."""
-    queue = deque(jobs)
-    workers = min(threads, len(queue))
+def run_jobs(jobs: Iterable[Job], most: int) -> None:
+    """Runs up to `most` jobs at once, which share the cores. The first error stops them all."""
+    queue, threads = deque(jobs), _core.max_threads()
+    workers = min(most, len(queue))
     if workers <= 1:
         for job in queue:
             deque(job, maxlen=0)
@@ -74,7 +88,7 @@ def run_jobs(jobs: Iterable[Job], threads: int) -> None:
     errors: list[BaseException] = []
 
     def work() -> None:
-        crew.join(threads // workers)
+        crew.join(max(threads // workers, 1))
         try:
             while not errors and (job := _pop(queue)):
                 for _ in job:

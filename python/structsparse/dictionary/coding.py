@@ -12,7 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._checks import finite_numbers, flag, integer, real
 from .._labels import check_labels, number_labels
-from .._matrix import is_sparse
+from .._lazy import is_dask
+from .._limits import check_memory, check_scale
+from .._soundness import to_dense
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
 from ..penalties import ElasticNet, Penalty
@@ -31,6 +33,8 @@ SAMPLE_SIZE = 500
 class Coder:
     """A way to code signals, in sets of `set_size` consecutive ones."""
 
+    #: The call that made it, which another process repeats.
+    recipe: tuple[Any, ...]
     method: _core.CodingMethod
     binding: Binding | None = None
     alpha: float = 0.0
@@ -40,16 +44,25 @@ class Coder:
     def by_penalty(
         cls, penalty: Penalty, alpha: float, tol: float, n_atoms: int, set_size: int = 1
     ) -> "Coder":
+        recipe = cls.by_penalty, (penalty, alpha, tol, n_atoms, set_size)
+        check_memory("the codes of a set", 8, n_atoms, set_size)
         binding = penalty._bind(Layout(n_atoms, set_size))
-        return cls(
-            _core.CodingMethod(binding.native, alpha, tol, set_size), binding, alpha, set_size
-        )
+        method = _core.CodingMethod(binding.native, alpha, tol, set_size)
+        return cls(recipe, method, binding, alpha, set_size)
 
     @classmethod
     def by_pursuit(cls, n_nonzero: object, max_error: object, set_size: int = 1) -> "Coder":
+        recipe = cls.by_pursuit, (n_nonzero, max_error, set_size)
         count = 2**62 if n_nonzero is None else integer("n_nonzero", n_nonzero, 0)
         error = 0.0 if max_error is None else real("max_error", max_error, 0, 1e140)
-        return cls(_core.CodingMethod(count, error**2, set_size), set_size=set_size)
+        return cls(recipe, _core.CodingMethod(count, error**2, set_size), set_size=set_size)
+
+    @classmethod
+    def by_nearest_atom(cls) -> "Coder":
+        return cls((cls.by_nearest_atom, ()), _core.CodingMethod())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.recipe
 
     @property
     def is_latent(self) -> bool:
@@ -65,7 +78,16 @@ class Coder:
             self.binding.features
         )
 
+    def objective(self, signals: _core.Signals, atoms: Floats) -> float:
+        binding = self.binding
+        copies = atoms[binding.features] if binding is not None and self.is_latent else atoms
+        codes = self.method.encode(signals, copies)
+        penalty = 0 if binding is None else codes.total_penalty(binding.native, len(copies))
+        return float(codes.squared_errors.sum() / 2 + self.alpha * penalty)
+
     def encode(self, signals: Signals, atoms: Floats, as_sparse: bool) -> Any:
+        if not as_sparse:
+            check_memory("the codes", len(signals), len(atoms), advice="Ask for sparse_output.")
         dense = None if as_sparse or self.is_latent else np.zeros((len(signals), len(atoms)))
         parts, shortfalls = [], 0
         for rows, block in signals.blocks(self.set_size):
@@ -75,7 +97,7 @@ class Coder:
                 parts.append(_to_sparse(codes, len(atoms)))
         if shortfalls:
             message = f"{shortfalls} codes stopped short of tol. Raise tol or alpha."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         if dense is not None:
             return dense
         stacked = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
@@ -92,6 +114,7 @@ def _to_sparse(codes: _core.Codes, n_atoms: int) -> sparse.csr_array:
 
 
 def default_alpha(penalty: Penalty, signals: Signals, atoms: Floats, set_size: int = 1) -> float:
+    check_memory("the codes of a set", 8, len(atoms), set_size)
     count = len(signals) // set_size
     sets = np.linspace(0, count - 1, min(count, 1 + SAMPLE_SIZE // set_size)).astype(int)
     sample = signals.take((sets[:, None] * set_size + np.arange(set_size)).ravel())
@@ -131,7 +154,7 @@ def sparse_encode(
 
     Parameters
     ----------
-    X : array or sparse matrix of shape (n_signals, n_features)
+    X : array, sparse matrix or Dask array of shape (n_signals, n_features)
     dictionary : array of shape (n_atoms, n_features)
         Atoms may have any length.
     penalty : Penalty, default=L1()
@@ -153,6 +176,7 @@ def sparse_encode(
     Returns
     -------
     codes : array, or CSR array, of shape (n_signals, n_atoms)
+        For a Dask array, a lazy one with such blocks.
     """
     signals, as_sparse = Signals.check(X, mask), flag("sparse_output", sparse_output)
     atoms = _check_dictionary(dictionary, signals.X.shape[1])
@@ -166,6 +190,11 @@ def sparse_encode(
     if sets is not None and not (is_pursuit or is_joint):
         raise ValueError(
             "sets needs n_nonzero, max_error or a penalty that ties signals, such as MultiTask()"
+        )
+    if is_dask(X) and (is_joint or sets is not None):
+        raise ValueError(
+            "The blocks of a Dask array are coded apart, so X cannot be one with sets, or with a "
+            "penalty that ties signals. Call sparse_encode on each block, with map_blocks"
         )
 
     with serial_blas:
@@ -185,7 +214,7 @@ def sparse_encode(
                 Coder.by_penalty(chosen, alpha, tol, len(atoms), size) for size, _, _ in parts
             ]
         codes = [
-            coder.encode(part[2], atoms, as_sparse)
+            part[2].encode(coder, atoms, as_sparse)
             for coder, part in zip(coders, parts, strict=True)
         ]
     if sets is None:
@@ -195,17 +224,12 @@ def sparse_encode(
 
 
 def _check_dictionary(dictionary: Any, n_features: int) -> Floats:
-    atoms = finite_numbers(
-        "dictionary", dictionary.toarray() if is_sparse(dictionary) else dictionary
-    )
+    atoms = finite_numbers("dictionary", to_dense("dictionary", dictionary))
     if atoms.ndim != 2 or len(atoms) == 0 or atoms.shape[1] != n_features:
         raise ValueError(
             f"dictionary must have rows of {n_features} features, but has shape {atoms.shape}"
         )
-    if not (1e-70 <= (size := max(atoms.max(), -atoms.min())) <= 1e70 or size == 0):
-        raise ValueError(
-            "The scale of dictionary is outside the limits of 1e-70 to 1e70: rescale it"
-        )
+    check_scale("dictionary", max(atoms.max(), -atoms.min()))
     return np.ascontiguousarray(atoms)
 
 

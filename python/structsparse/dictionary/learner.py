@@ -1,14 +1,20 @@
 """A dictionary with the statistics of the signals that it has seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._typing import Floats
+from .._typing import Floats, Integers
 from .coding import Coder
 from .signals import Signals
+
+if TYPE_CHECKING:
+    from .spread import SpreadBatch
+
+Batch: TypeAlias = "Signals | SpreadBatch"
 
 ATOM_SETS = {
     "l2": _core.AtomSet.ball,
@@ -18,9 +24,11 @@ ATOM_SETS = {
 }
 #: After n signals, those around number i weigh (i/n) to this power. Early codes are poor ones.
 FORGETTING = 12
+#: Online steps that bring a dictionary close to its optimum.
+DEFAULT_STEPS = 300
 #: An atom is dead once this many signals for each atom, or a whole data set, have not used it.
 PATIENCE_PER_ATOM = 8
-#: Sweeps over the atoms after a pass of the batch scheme. They cost little beside the coding.
+#: Sweeps over the atoms after a whole pass, or a cluster's step. They cost little beside it.
 BATCH_SWEEPS = 5
 
 
@@ -31,6 +39,28 @@ def as_atoms(rows: Floats, kind: str) -> Floats:
     rows = rows if kind == "l2" else rows.clip(0)
     sizes = np.linalg.norm(rows, 1 if kind == "nonnegative-l1" else 2, axis=1, keepdims=True)
     return np.asarray(rows / np.where(sizes > 0, sizes, 1))
+
+
+class Coded(NamedTuple):
+    """How well some signals were coded."""
+
+    total_error: float
+    #: For each atom.
+    is_used: Any
+    #: Some of the signals, with the worst among them, and their squared errors.
+    rows: Integers
+    errors: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence["Coded"]) -> "Coded":
+        if len(parts) == 1:
+            return parts[0]
+        totals, uses, rows, errors = zip(*parts, strict=True)
+        return cls(sum(totals), np.any(uses, axis=0), np.concatenate(rows), np.concatenate(errors))
+
+    def worst(self, count: int) -> "Coded":
+        kept = np.argsort(-self.errors, kind="stable")[:count]
+        return self._replace(rows=self.rows[kept], errors=self.errors[kept])
 
 
 @dataclass
@@ -69,64 +99,80 @@ class Learner:
             },
         )
 
+    def growing_batch(self, memory: float) -> int:
+        """The most signals that a step can take at little loss: half of those it remembers."""
+        return int(min(self.seen / FORGETTING, memory) / 2)
+
     def step_online(
-        self, coder: Coder, batch: Signals, memory: float, n_signals: float = np.inf
+        self, coder: Coder, batch: Batch, memory: float, n_signals: float = np.inf
     ) -> float:
         """Returns the batch's squared error before the step."""
-        decay = min(
-            (self.seen / (self.seen + len(batch))) ** FORGETTING, np.exp(-len(batch) / memory)
-        )
-        errors, is_used = self._absorb(coder, batch, decay)
-        if not self.is_masked:
-            _core.update_atoms(self.curvatures, self.pulls, ATOM_SETS[self.kind], 1, self.atoms)
-        self.seen += len(batch)
-        self.idle = np.where(is_used, 0, self.idle + len(batch))
-        self._revive(
-            self.idle >= min(PATIENCE_PER_ATOM * len(self.atoms), n_signals), batch, errors
-        )
-        return float(errors.sum())
+        count = len(batch)
+        decay = min((self.seen / (self.seen + count)) ** FORGETTING, np.exp(-count / memory))
+        sweeps, cycle = (1, 0) if isinstance(batch, Signals) else (BATCH_SWEEPS, batch.cycle)
+        coded = self._step(coder, batch, decay, sweeps)
+        self.seen += count
+        self.idle = np.where(coded.is_used, 0, self.idle + count)
+        patience = min(max(PATIENCE_PER_ATOM * len(self.atoms), cycle), n_signals)
+        self._revive(self.idle >= patience, batch, coded)
+        return coded.total_error
 
-    def step_in_batch(self, coder: Coder, signals: Signals) -> float:
+    def step_in_batch(self, coder: Coder, signals: Batch) -> float:
         """Codes all the signals, and then fits the atoms to those codes alone."""
-        results = [
-            self._absorb(coder, block, float(rows.start > 0)) for rows, block in signals.blocks()
-        ]
-        if not self.is_masked:
-            _core.update_atoms(
-                self.curvatures, self.pulls, ATOM_SETS[self.kind], BATCH_SWEEPS, self.atoms
-            )
+        coded = self._step(coder, signals, 0.0, BATCH_SWEEPS)
         self.seen = len(signals)
-        errors = np.concatenate([errors for errors, _ in results])
-        self._revive(~np.any([is_used for _, is_used in results], axis=0), signals, errors)
-        return float(errors.sum())
+        self._revive(~coded.is_used, signals, coded)
+        return coded.total_error
 
-    def _absorb(self, coder: Coder, batch: Signals, decay: float) -> tuple[Floats, Any]:
-        """Adds to the statistics. Returns the squared errors, and which atoms were used."""
-        if batch.mask is not None and not self.is_masked:
+    def use_masks(self) -> None:
+        """Turns the statistics into their form for masks, if they are not in it."""
+        if not self.is_masked:
             diagonal = self.curvatures.diagonal()[:, None]
             self.pulls += diagonal * self.atoms - self.curvatures @ self.atoms
             self.curvatures, self.is_masked = np.tile(diagonal, self.atoms.shape[1]), True
-        if self.is_masked and batch.mask is None:
-            batch = replace(batch, mask=np.ones(batch.X.shape, bool))
-        native = batch.native()
-        codes = coder.codes(native, self.atoms)
-        if self.is_masked:
-            _core.update_masked_atoms(
-                native, codes, ATOM_SETS[self.kind], decay, self.curvatures, self.pulls, self.atoms
-            )
-        else:
-            _core.accumulate(native, codes, decay, self.curvatures, self.pulls)
-        return codes.squared_errors, np.bincount(codes.atoms, minlength=len(self.atoms)) > 0
 
-    def _revive(self, is_dead: Any, signals: Signals, errors: Floats) -> None:
+    def absorb(self, coder: Coder, signals: Signals, decay: float) -> Coded:
+        """Adds to the statistics, after multiplying them by `decay`."""
+        if signals.mask is not None:
+            self.use_masks()
+        parts = []
+        for rows, block in signals.blocks():
+            if self.is_masked and block.mask is None:
+                block = replace(block, mask=np.ones(block.X.shape, bool))
+            native = block.native()
+            codes = coder.codes(native, self.atoms)
+            statistics = decay if rows.start == 0 else 1.0, self.curvatures, self.pulls
+            if self.is_masked:
+                _core.update_masked_atoms(
+                    native, codes, ATOM_SETS[self.kind], *statistics, self.atoms
+                )
+            else:
+                _core.accumulate(native, codes, *statistics)
+            errors = codes.squared_errors
+            is_used = np.bincount(codes.atoms, minlength=len(self.atoms)) > 0
+            own = np.arange(rows.start, rows.start + len(block))
+            parts.append(Coded(float(errors.sum()), is_used, own, errors))
+        return Coded.join(parts)
+
+    def _step(self, coder: Coder, batch: Batch, decay: float, sweeps: int) -> Coded:
+        if isinstance(batch, Signals):
+            coded = self.absorb(coder, batch, decay)
+        else:
+            coded = batch.absorb_into(self, coder, decay)
+        if not self.is_masked:
+            _core.update_atoms(
+                self.curvatures, self.pulls, ATOM_SETS[self.kind], sweeps, self.atoms
+            )
+        return coded
+
+    def _revive(self, is_dead: Any, batch: Batch, coded: Coded) -> None:
         """Dead atoms become the signals that were coded worst."""
         if not is_dead.any():
             return
-        worst = np.argsort(-errors, kind="stable")[: np.count_nonzero(is_dead)]
-        fresh = as_atoms(
-            signals.take(worst).filled(self.atoms.mean(axis=0) * (self.kind == "free")), self.kind
-        )
-        fresh = fresh[fresh.any(axis=1) & (errors[worst] > 0)]
+        worst = coded.worst(int(is_dead.sum()))
+        filler = self.atoms.mean(axis=0) * (self.kind == "free")
+        fresh = as_atoms(batch.take(worst.rows).filled(filler), self.kind)
+        fresh = fresh[fresh.any(axis=1) & (worst.errors > 0)]
         dead = np.flatnonzero(is_dead)[: len(fresh)]
         self.atoms[dead] = fresh
         if not self.is_masked:

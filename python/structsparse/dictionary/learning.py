@@ -1,6 +1,7 @@
 """`DictionaryLearning`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
-from .. import _core
 from .._checks import finite_numbers, integer, option, positive, real
 from .._estimator import draw_seed, fitting
+from .._lazy import is_dask
+from .._limits import check_limit, check_memory
+from .._matrix import check_matrix, multiply
 from .._progress import progress_bar
 from .._threads import serial_blas
 from .._typing import Floats, MatrixLike
@@ -20,7 +23,7 @@ from ..penalties import Penalty
 from ..penalties.elastic_net import check_penalty
 from ..penalties.matrix import MatrixNorm
 from .coding import Coder, default_alpha
-from .learner import ATOM_SETS, Learner, as_atoms
+from .learner import ATOM_SETS, DEFAULT_STEPS, Learner, as_atoms
 from .signals import Signals
 
 #: The codes' duality gap while learning, where their error is lost among that of the batches.
@@ -50,7 +53,7 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         "one-hot" they are free. `L1(positive=True)`, alpha=0 and "nonnegative" give NMF.
     batch_size : int or None, default=256
         The signals in each step of the online algorithm. None alternates between all the codes and
-        all the atoms.
+        all the atoms. On a Dask array, batches grow from this size.
     max_iter : int, default=None
         Passes over X. By default enough for 300 online steps, or at most 200 alternations.
     random_state : int or None, default=0
@@ -96,9 +99,7 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 progress.expect(passes)
                 coder, last, tol = draft._coder(LEARNING_TOL), np.inf, real("tol", self.tol)
                 for draft.n_iter_ in range(1, passes + 1):
-                    error = draft._pass_over(
-                        coder, signals, rng.permutation(len(signals)), len(signals)
-                    )
+                    error = draft._pass_over(coder, signals, rng)
                     progress.advance(1)
                     if self.batch_size is None and abs(last - error) <= tol * error:
                         break
@@ -120,47 +121,40 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             draft.components_ = draft._learner.atoms
             if self.alpha is not None:
                 draft.alpha_ = real("alpha", self.alpha)
-            draft._pass_over(draft._coder(LEARNING_TOL), signals, np.arange(len(signals)), np.inf)
+            draft._pass_over(draft._coder(LEARNING_TOL), signals, None)
             draft.n_iter_ += 1
         return self
 
-    def transform(self, X: MatrixLike, mask: ArrayLike | None = None) -> Floats:
-        """The codes. `sparse_encode` has more options."""
+    def transform(self, X: MatrixLike, mask: ArrayLike | None = None) -> Any:
+        """The codes, which are lazy for a Dask array. `sparse_encode` has more options."""
         check_is_fitted(self)
         with serial_blas:
-            return np.asarray(
-                self._coder(1e-6).encode(Signals.check(X, mask, self), self.components_, False)
-            )
+            return Signals.check(X, mask, self).encode(self._coder(1e-6), self.components_, False)
 
     def fit_transform(self, X: MatrixLike, y: object = None, mask: ArrayLike | None = None) -> Any:
         return self.fit(X, mask=mask).transform(X, mask)
 
-    def inverse_transform(self, X: MatrixLike) -> Floats:
+    def inverse_transform(self, X: MatrixLike) -> Any:
         """The signals that these codes stand for."""
         check_is_fitted(self)
-        codes = check_array(X, accept_sparse="csr", input_name="X")
+        codes = check_matrix(X, fitting=False, streams=True)
         if codes.shape[1] != len(self.components_):
             raise ValueError(
                 f"X has {codes.shape[1]} columns, but a code has {len(self.components_)}"
             )
-        return np.asarray(codes @ self.components_)
+        decode = partial(multiply, coefficients=self.components_.T.copy())
+        if not is_dask(codes):
+            return decode(codes)
+        from ..blocks.lazy import map_rows
+
+        return map_rows(decode, self.components_, codes)
 
     def score(self, X: MatrixLike, y: object = None, mask: ArrayLike | None = None) -> float:
         """Minus the mean objective of the signals."""
         check_is_fitted(self)
-        coder, signals, total = self._coder(1e-6), Signals.check(X, mask, self), 0.0
-        atoms = (
-            self.components_[coder.binding.features]
-            if coder.binding and coder.is_latent
-            else self.components_
-        )
+        signals = Signals.check(X, mask, self)
         with serial_blas:
-            for _, block in signals.blocks():
-                codes = coder.method.encode(block.native(), atoms)
-                total += codes.squared_errors.sum() / 2
-                if coder.binding is not None:
-                    total += coder.alpha * codes.total_penalty(coder.binding.native, len(atoms))
-        return -total / len(signals)
+            return -signals.objective(self._coder(1e-6), self.components_) / len(signals)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -194,7 +188,7 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if (penalty := self._penalty()) is not None:
             return Coder.by_penalty(penalty, self.alpha_, tol, len(self.components_))
         return (
-            Coder(_core.CodingMethod())
+            Coder.by_nearest_atom()
             if self._is_one_hot()
             else Coder.by_pursuit(self.n_nonzero, None)
         )
@@ -204,17 +198,20 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             return integer("max_iter", self.max_iter)
         if self.batch_size is None:
             return 200
-        return int(np.ceil(300 / np.ceil(n_signals / integer("batch_size", self.batch_size))))
+        return int(
+            np.ceil(DEFAULT_STEPS / np.ceil(n_signals / integer("batch_size", self.batch_size)))
+        )
 
-    def _pass_over(self, coder: Coder, signals: Signals, order: Any, n_signals: float) -> float:
-        if self.batch_size is None and n_signals < np.inf:
-            return self._learner.step_in_batch(coder, signals)
+    def _pass_over(self, coder: Coder, signals: Signals, rng: np.random.Generator | None) -> float:
+        """Returns the squared error. Without `rng`, the signals are part of a stream."""
+        learner, n_signals = self._learner, np.inf if rng is None else len(signals)
+        if self.batch_size is None and rng is not None:
+            return learner.step_in_batch(coder, signals.whole())
         size = len(signals) if self.batch_size is None else integer("batch_size", self.batch_size)
         memory = positive("memory", self.memory)
-        batches = np.array_split(order, -(-len(order) // size))
         return sum(
-            self._learner.step_online(coder, signals.take(rows), memory, n_signals)
-            for rows in batches
+            learner.step_online(coder, batch, memory, n_signals)
+            for batch in signals.batches(size, rng, learner, memory)
         )
 
     def _start(self, signals: Signals, rng: np.random.Generator) -> None:
@@ -222,6 +219,8 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         kind = option("atoms", self.atoms, list(ATOM_SETS)[:3])
         kind = "free" if self._is_one_hot() else kind
         given = None if self.dict_init is None else finite_numbers("dict_init", self.dict_init)
+        if given is not None and given.ndim != 2:
+            raise ValueError(f"dict_init must be a matrix, but has shape {given.shape}")
         count = self.n_components
         if count is None:
             count = (
@@ -229,8 +228,8 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 if given is not None
                 else (penalty and penalty._size()) or signals.X.shape[1]
             )
-        if (count := integer("n_components", count)) > MAX_ATOMS:
-            raise ValueError(f"n_components is {count}, above the limit of {MAX_ATOMS}")
+        count = check_limit("n_components", integer("n_components", count), MAX_ATOMS)
+        check_memory("the atoms and their statistics", 4, count, signals.X.shape[1])
         if given is not None and given.shape != (count, signals.X.shape[1]):
             raise ValueError(
                 f"dict_init must have shape {(count, signals.X.shape[1])}, not {given.shape}"

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, validate_data
 
 from .. import _core
-from .._matrix import is_sparse
-from .._typing import MatrixLike
+from .._lazy import is_dask
+from .._limits import MAX_VALUE, check_scale
+from .._matrix import check_matrix, is_sparse
+from .._soundness import check_sound, to_dense
+from .._typing import Floats, MatrixLike
+
+if TYPE_CHECKING:
+    from .coding import Coder
+    from .learner import Batch, Learner
 
 #: Signals that must be converted, or made dense, go to the core in blocks of this many numbers.
 BLOCK_NUMBERS = 2**22
@@ -25,8 +32,15 @@ class Signals:
 
     @classmethod
     def check(
-        cls, X: MatrixLike, mask: Any, estimator: Any = None, *, fitting: bool = False
+        cls, X: MatrixLike, mask: Any = None, estimator: Any = None, *, fitting: bool = False
     ) -> "Signals":
+        if is_dask(X):
+            from .spread import SpreadSignals
+
+            return SpreadSignals.of(check_matrix(X, estimator, fitting=fitting, streams=True), mask)
+        if is_dask(mask):
+            raise TypeError("mask is a Dask array, but X is not: make both lazy, or neither")
+        check_sound("X", X)
         if np.ma.is_masked(X):
             raise ValueError(
                 "X has masked values: pass mask=~X.mask, which is True where observed, with X.data"
@@ -39,7 +53,14 @@ class Signals:
         if is_sparse(X) and not X.has_canonical_format:
             X = X.astype(float, copy=True)
             X.sum_duplicates()
-        return cls(X, None if mask is None else check_mask(mask, X.shape))
+        signals = cls(X, None if mask is None else check_mask(mask, X.shape))
+        if not 1 / MAX_VALUE <= signals.take(slice(8))._largest() <= MAX_VALUE:
+            check_scale("X", max(block._largest() for _, block in signals.blocks()), MAX_VALUE)
+        return signals
+
+    def _largest(self) -> float:
+        sizes = np.abs(self.X.data if is_sparse(self.X) and self.mask is None else self.dense())
+        return float(sizes.max(initial=0, where=sizes < np.inf))
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -67,6 +88,23 @@ class Signals:
             rows = slice(first, first + size)
             yield rows, self if size >= len(self) else self.take(rows)
 
+    def whole(self) -> "Batch":
+        return self
+
+    def batches(
+        self, size: int, rng: np.random.Generator | None, learner: "Learner", memory: float
+    ) -> Iterator["Batch"]:
+        """One pass for a learner, shuffled if there is an `rng`."""
+        order = np.arange(len(self)) if rng is None else rng.permutation(len(self))
+        return map(self.take, np.array_split(order, -(-len(order) // size)))
+
+    def encode(self, coder: "Coder", atoms: Floats, as_sparse: bool) -> Any:
+        return coder.encode(self, atoms, as_sparse)
+
+    def objective(self, coder: "Coder", atoms: Floats) -> float:
+        """Summed over the signals, at their best codes."""
+        return sum(coder.objective(block.native(), atoms) for _, block in self.blocks())
+
     def native(self) -> _core.Signals:
         X = self.X
         if is_sparse(X) and self.mask is None:
@@ -77,7 +115,7 @@ class Signals:
 
 
 def check_mask(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    flags = np.asarray(mask.toarray() if is_sparse(mask) else mask)
+    flags = np.asarray(to_dense("mask", mask))
     if flags.dtype != bool:
         is_binary = (
             flags.dtype.kind in "iufO" and ((flags == 0) | (flags == 1) | (flags == 255)).all()

@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from .._checks import integer, real
 from .._estimator import draw_seed, fitting
+from .._limits import check_limit, check_memory
+from .._soundness import check_sound
 from .._typing import Floats, MatrixLike
 from ..groups import balanced_tree
 from ..penalties import Tree
 from .coding import default_alpha
 from .learner import as_atoms
-from .learning import DictionaryLearning
+from .learning import MAX_ATOMS, DictionaryLearning
 from .signals import Signals
 
 
@@ -61,6 +63,8 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         with fitting(self) as draft:
             frequencies = draft._frequencies(X, fitting=True)
             draft.parents_ = balanced_tree(self.branching)
+            count = check_limit("The topics that branching gives", len(draft.parents_), MAX_ATOMS)
+            check_memory("the topics", 4, count, frequencies.shape[1])
             penalty = Tree(draft.parents_, "linf", positive=True)
             first = _first_topics(frequencies, draft.parents_, draw_seed(self.random_state))
             alpha = (
@@ -126,12 +130,15 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return len(self.components_)
 
     def _frequencies(self, X: MatrixLike, fitting: bool) -> Any:
+        check_sound("X", X)
+        if np.ma.is_masked(X):
+            raise ValueError("X has masked values: fill them")
         counts = sparse.csr_array(
             validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=float), copy=True
         )
         counts.sum_duplicates()
         check_non_negative(counts, "TopicTree")
-        return normalize(counts, copy=False)
+        return normalize(normalize(counts, "max", copy=False), copy=False)  # squares may overflow
 
 
 def _first_topics(frequencies: Any, parents: Any, seed: int) -> Floats:

@@ -1,6 +1,7 @@
 """What the linear estimators share: fitting at a given alpha, and the linear predictor."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -8,18 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._checks import flag, option, real
 from .._estimator import fitting
-from .._matrix import check_matrix, column_labels, multiply
+from .._lazy import computed, is_dask
+from .._matrix import check_matrix, column_labels
 from .._progress import progress_bar
 from .._typing import Floats, MatrixLike
 from ..penalties import L1, Penalty
 from ..penalties.base import Binding
 from .huber import with_delta
-from .outputs import find_tasks, multiply_by_task
+from .outputs import find_tasks, predict_linearly
 from .problem import Problem, Settings, check_offset, make_problem
 from .solver import Solver, coefficients, intercepts, shortfalls, variables, warn_about
 
@@ -60,8 +61,9 @@ class LinearModel(BaseEstimator):
     ) -> Self:
         settings = Settings.check(self.tol, self.max_iter, self.solver)
         with fitting(self) as model:
+            checked, [y] = check_matrix(X, model, streams=True), computed(y)
             problem = make_problem(
-                check_matrix(X, model),
+                checked,
                 y,
                 loss=option("loss", self.loss, self._losses),
                 classify=self._classifies,
@@ -121,24 +123,31 @@ class LinearModel(BaseEstimator):
         self.tasks_ = problem.tasks
         self._describe(problem)
 
-    def _linear_predictor(self, X: MatrixLike, offset: ArrayLike | None, task: Any) -> Floats:
-        """offset + Xw + b, with one column for each output, or one for the rows' own tasks."""
-        check_is_fitted(self, "coef_")
-        X = check_matrix(X, self, fitting=False)
-        if self.tasks_ is not None:
-            task = getattr(self, "_held_out_task", None) if task is None else task
-            own = find_tasks(self.tasks_, task, X.shape[0])
-            predictor: Floats = (multiply_by_task(X, self.coef_, own) + self.intercept_[own])[
-                :, None
-            ]
-        elif task is None:
-            predictor = multiply(X, np.atleast_2d(self.coef_)) + self.intercept_
-        else:
+    def _predict(
+        self, finish: Callable[[Floats], Any], X: MatrixLike, offset: ArrayLike | None, task: Any
+    ) -> Any:
+        """`finish` of offset + Xw + b, which has a column for each output, or one for the rows' own
+        tasks. It is applied lazily to a Dask array, so it must treat each row by itself."""
+        held_out = getattr(self, "_held_out", None)
+        if held_out is not None and held_out.X is X and offset is None and task is None:
+            return finish(held_out.predictor)
+        if held_out is not None:
+            offset = held_out.offset if offset is None else offset
+            task = held_out.task if task is None else task
+        X = check_matrix(X, self, fitting=False, streams=True)
+        offset, task = computed(offset, task)
+        if self.tasks_ is None and task is not None:
             raise ValueError("This model was fitted without task=")
-        offset = getattr(self, "_held_out_offset", None) if offset is None else offset
+        own = None if self.tasks_ is None else find_tasks(self.tasks_, task, X.shape[0])
+        predictor = predict_linearly(X, np.atleast_2d(self.coef_), own)
+        shift = self.intercept_ if own is None else self.intercept_[own, None]
         if offset is not None:
-            predictor += check_offset(offset, *predictor.shape)
-        return predictor
+            shift = shift + check_offset(offset, *predictor.shape)
+        if not is_dask(predictor):
+            return finish(predictor + shift)
+        from ..blocks.lazy import map_rows
+
+        return map_rows(finish, finish(np.zeros((1, predictor.shape[1]))), predictor + shift)
 
 
 class FixedAlpha(LinearModel):
@@ -156,7 +165,8 @@ class FixedAlpha(LinearModel):
 
         Parameters
         ----------
-        X : array, DataFrame, sparse matrix or LinearOperator of shape (n_samples, n_features)
+        X : matrix of shape (n_samples, n_features)
+            An array, memory map, DataFrame, sparse matrix, LinearOperator or Dask array.
         y : array of shape (n_samples,), or for a regressor, (n_samples, n_targets)
             With many targets, NaN marks a missing one.
         sample_weight : array of shape (n_samples,), default=None

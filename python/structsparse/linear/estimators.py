@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import integer
+from .._checks import MAX_ALPHAS, integer
+from .._limits import check_limit
 from ..penalties import KSupport, Penalty
 from ..penalties.elastic_net import check_penalty
 from .base import FixedAlpha
@@ -59,7 +60,8 @@ class _KSupportCV(CrossValidated):
 
     def _penalties(self, problem: Problem) -> list[Penalty]:
         if np.ndim(self.ks) == 0:
-            spaced = np.geomspace(1, problem.layout.n_features, integer("ks", self.ks))
+            count = check_limit("ks", integer("ks", self.ks), MAX_ALPHAS)
+            spaced = np.geomspace(1, problem.layout.n_features, count)
             return [KSupport(k) for k in np.unique(spaced.round().astype(int)).tolist()]
         if np.size(self.ks) == 0:
             raise ValueError("ks is empty")
@@ -163,7 +165,7 @@ class KSupportClassifier(Classifier, _KSupport):
 
 @dataclass(eq=False, repr=False)
 class SparseRegressorCV(Regressor, _AnyPenaltyCV):
-    """`SparseRegressor` with the penalty and alpha chosen by cross-validation, on all cores.
+    """`SparseRegressor` with the penalty and alpha chosen by cross-validation.
 
     Parameters
     ----------
@@ -180,6 +182,9 @@ class SparseRegressorCV(Regressor, _AnyPenaltyCV):
         Any scikit-learn scorer. By default, minus the held-out loss.
     one_standard_error : bool, default=False
         Choose the simplest model that scores within one standard error of the best.
+    n_jobs : int, default=None
+        The folds that are fitted at once, with the cores shared among them. By default, or with
+        -1, one for each core. They run on threads, or on the backend of `joblib.parallel_config`.
 
     Attributes
     ----------

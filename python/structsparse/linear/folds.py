@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.model_selection import check_cv
 
 from .._checks import integer
+from .._lazy import is_dask
 from .._typing import Floats, Integers
 from .problem import Problem
 
@@ -64,7 +65,8 @@ def make_folds(
         splits = _deal(problem, groups, count)
     else:
         rows = np.arange(n_samples)
-        X = rows[:, None] if isinstance(problem.X, LinearOperator) else problem.X
+        is_opaque = isinstance(problem.X, LinearOperator) or is_dask(problem.X)
+        X = rows[:, None] if is_opaque else problem.X
         found = check_cv(cv).split(
             X, problem.targets.T if problem.has_target_columns else np.ravel(y), groups
         )

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from .._checks import positive
-from .._matrix import multiply
 from .._typing import Floats
 from ..penalties import L1
-from .outputs import Entries, multiply_by_task
+from .outputs import Entries
 from .problem import Problem, Settings
 from .solver import Solver, coefficients
 
@@ -36,11 +35,7 @@ def with_delta(problem: Problem, delta: object) -> Problem:
         point = solver.core.solve(np.array([share * solver.reference_alpha()]))[0].point
         if point.size > PILOT_DENSITY * problem.count_samples() * len(targets):
             break
-        coef = coefficients(point, problem, binding)
-        if problem.task_of_row is None:
-            residuals = targets - multiply(problem.X, coef).T
-        else:
-            residuals = targets - multiply_by_task(problem.X, coef, problem.task_of_row)
+        residuals = targets - problem.multiply(coefficients(point, problem, binding), True).T
         problem = replace(problem, delta=max(_robust_delta(problem, residuals), least_delta))
     return problem
 

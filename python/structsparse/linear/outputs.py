@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._labels import LabelIndex, check_labels, is_one_label, number_labels
-from .._matrix import is_sparse, multiply
+from .._lazy import is_dask
+from .._matrix import check_product, is_mapped, is_sparse, multiply
 from .._typing import Floats, Integers, MatrixLike
 
 
@@ -68,9 +69,8 @@ def by_rows(X: MatrixLike) -> MatrixLike:
     """X in a layout in which reading one task's rows does not read them all."""
     if is_sparse(X):
         return X.tocsr()
-    return (
-        np.ascontiguousarray(X) if isinstance(X, np.ndarray) and X.strides[1] != X.itemsize else X
-    )
+    is_movable = isinstance(X, np.ndarray) and not is_mapped(X)
+    return np.ascontiguousarray(X) if is_movable and X.strides[1] != X.itemsize else X
 
 
 def multiply_by_task(X: MatrixLike, coefficients: Floats, task_of_row: Integers) -> Floats:
@@ -78,11 +78,24 @@ def multiply_by_task(X: MatrixLike, coefficients: Floats, task_of_row: Integers)
     if is_sparse(X):
         stored = X.tocoo()
         terms = stored.data * coefficients[task_of_row[stored.row], stored.col]
-        return np.bincount(stored.row, terms, X.shape[0]).astype(float)
+        return check_product(np.bincount(stored.row, terms, X.shape[0]).astype(float), X)
     if not isinstance(X, np.ndarray):
         return multiply(X, coefficients)[np.arange(X.shape[0]), task_of_row]
     step = max(2**17 // X.shape[1], 1)
     parts = (slice(first, first + step) for first in range(0, len(X), step))
-    return np.concatenate(
-        [np.einsum("ij,ij->i", X[part], coefficients[task_of_row[part]]) for part in parts]
-    )
+    with np.errstate(invalid="ignore"):
+        sums = [np.einsum("ij,ij->i", X[part], coefficients[task_of_row[part]]) for part in parts]
+    return check_product(np.concatenate(sums), X)
+
+
+def predict_linearly(X: MatrixLike, coefficients: Floats, task_of_row: Integers | None) -> Any:
+    """Xw with a column for each output, or one for the rows' own tasks. Lazy for a Dask array."""
+    if is_dask(X):
+        from ..blocks.lazy import sum_over_columns
+
+        if task_of_row is None:
+            return sum_over_columns(multiply, X, coefficients, len(coefficients))
+        return sum_over_columns(multiply_by_task, X, coefficients, 1, task_of_row)
+    if task_of_row is None:
+        return multiply(X, coefficients)
+    return multiply_by_task(X, coefficients, task_of_row)[:, None]

@@ -76,7 +76,8 @@ def fit_path(
 
     Parameters
     ----------
-    X : array, DataFrame, sparse matrix or LinearOperator of shape (n_samples, n_features)
+    X : matrix of shape (n_samples, n_features)
+        An array, memory map, DataFrame, sparse matrix, LinearOperator or Dask array.
     y : array of shape (n_samples,) or (n_samples, n_targets)
     penalty : Penalty, default=L1()
     loss : {"squared", "huber", "poisson", "logistic", "multinomial"}, default="squared"
@@ -100,7 +101,7 @@ def fit_path(
     settings = Settings.check(tol, max_iter, solver)
     eps = None if eps is None else positive("eps", eps, 1)
     problem = make_problem(
-        check_matrix(X),
+        check_matrix(X, streams=True),
         y,
         loss=loss,
         classify=classify,

@@ -1,20 +1,50 @@
 """From the linear predictor to what regressors and classifiers return."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from .._checks import numbers
+from .._lazy import computed
 from .._typing import Floats, MatrixLike
 from .base import LinearModel
 from .problem import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Problem, check_sample_weight
+
+
+def _means(loss: str, is_single: bool, predictor: Floats) -> Floats:
+    predictor = predictor[:, 0] if is_single else predictor
+    return np.exp(predictor) if loss == "poisson" else predictor
+
+
+def _decisions(predictor: Floats) -> Floats:
+    """A single column already is the score of the second class."""
+    if predictor.shape[1] > 2:
+        return predictor
+    return predictor[:, 0] if predictor.shape[1] == 1 else predictor[:, 1] - predictor[:, 0]
+
+
+def _best_classes(classes: NDArray[Any], predictor: Floats) -> NDArray[Any]:
+    scores = _decisions(predictor)
+    return classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+
+def _probabilities(predictor: Floats) -> Floats:
+    scores = _decisions(predictor)
+    return expit(scores[:, None] * [-1, 1]) if scores.ndim == 1 else softmax(scores, axis=1)
+
+
+def _log_probabilities(predictor: Floats) -> Floats:
+    scores = _decisions(predictor)
+    return log_expit(scores[:, None] * [-1, 1]) if scores.ndim == 1 else log_softmax(scores, axis=1)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -24,12 +54,11 @@ class Regressor(RegressorMixin, LinearModel):
     _losses = REGRESSION_LOSSES
     _classifies = False
 
-    def predict(self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None) -> Floats:
+    def predict(self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None) -> Any:
         """The mean of y: offset + Xw + b, or its exponential for the Poisson loss."""
-        predictor = self._linear_predictor(X, offset, task)
-        if self.coef_.ndim == 1 or self.tasks_ is not None:
-            predictor = predictor[:, 0]
-        return np.exp(predictor) if self.loss_ == "poisson" else predictor
+        check_is_fitted(self, "coef_")
+        is_single = self.coef_.ndim == 1 or self.tasks_ is not None
+        return self._predict(partial(_means, self.loss_, is_single), X, offset, task)
 
     def score(
         self,
@@ -40,7 +69,7 @@ class Regressor(RegressorMixin, LinearModel):
         task: Any = None,
     ) -> float:
         """The R² of `predict`: over all the rows for tasks, and the mean over many targets."""
-        predicted = self.predict(X, offset, task)
+        predicted, y, sample_weight = computed(self.predict(X, offset, task), y, sample_weight)
         if predicted.ndim == 1 or np.shape(y) != predicted.shape:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
         weights = check_sample_weight(sample_weight, len(predicted))
@@ -78,31 +107,31 @@ class Classifier(ClassifierMixin, LinearModel):
 
     def decision_function(
         self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
-    ) -> Floats:
+    ) -> Any:
         """offset + Xw + b for each class. With two classes, one score, for `classes_[1]`."""
-        scores = self._class_scores(X, offset, task)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+        check_is_fitted(self, "coef_")
+        return self._predict(_decisions, X, offset, task)
 
-    def predict(
-        self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
-    ) -> NDArray[Any]:
+    def predict(self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None) -> Any:
         """The class with the highest score."""
-        best = self._class_scores(X, offset, task).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        check_is_fitted(self, "coef_")
+        return self._predict(partial(_best_classes, self.classes_), X, offset, task)
 
     @available_if(_has_probabilities)
     def predict_proba(
         self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
-    ) -> Floats:
+    ) -> Any:
         """The probability of each of `classes_`. The squared loss has none."""
-        return softmax(self._class_scores(X, offset, task), axis=1)
+        check_is_fitted(self, "coef_")
+        return self._predict(_probabilities, X, offset, task)
 
     @available_if(_has_probabilities)
     def predict_log_proba(
         self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
-    ) -> Floats:
+    ) -> Any:
         """The logarithm of `predict_proba`, without underflow."""
-        return log_softmax(self._class_scores(X, offset, task), axis=1)
+        check_is_fitted(self, "coef_")
+        return self._predict(_log_probabilities, X, offset, task)
 
     def score(
         self,
@@ -113,13 +142,8 @@ class Classifier(ClassifierMixin, LinearModel):
         task: Any = None,
     ) -> float:
         """The accuracy of `predict`."""
-        return float(accuracy_score(y, self.predict(X, offset, task), sample_weight=sample_weight))
-
-    def _class_scores(self, X: MatrixLike, offset: ArrayLike | None, task: Any) -> Floats:
-        predictor = self._linear_predictor(X, offset, task)
-        if predictor.shape[1] > 1:
-            return predictor
-        return np.column_stack([np.zeros(len(predictor)), predictor])
+        predicted, y, sample_weight = computed(self.predict(X, offset, task), y, sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def _describe(self, problem: Problem) -> None:
         assert problem.classes is not None

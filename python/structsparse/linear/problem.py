@@ -11,10 +11,13 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .. import _core
 from .._checks import finite_numbers, flag, integer, numbers, option, real
-from .._matrix import make_storage
+from .._lazy import computed
+from .._limits import check_memory
+from .._matrix import is_sparse
 from .._typing import Floats, Integers, MatrixLike
+from ..blocks.storage import open_matrix
 from ..penalties.base import Binding, Layout
-from .outputs import Entries, by_rows, number_tasks
+from .outputs import Entries, by_rows, number_tasks, predict_linearly
 
 REGRESSION_LOSSES = ("squared", "huber", "poisson")
 CLASSIFICATION_LOSSES = ("logistic", "multinomial", "squared")
@@ -81,6 +84,20 @@ class Problem:
     def with_weights(self, weights: Floats) -> "Problem":
         return replace(self, weights=weights)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens X for itself."""
+        return _reopen, ({name: value for name, value in vars(self).items() if name != "storage"},)
+
+    def __sizeof__(self) -> int:
+        """What Dask's scheduler goes by."""
+        stored = self.X.data if is_sparse(self.X) else self.X
+        return int(getattr(stored, "nbytes", 0) + self.targets.nbytes)
+
+    def multiply(self, coefficients: Floats, by_task: bool = False) -> Floats:
+        """X @ coefficients.T, or if `by_task` and there are tasks, each row's own entry of that."""
+        own = self.task_of_row if by_task else None
+        return np.asarray(predict_linearly(self.X, coefficients, own))
+
     def count_samples(self) -> float:
         """The rows with weight. Integer weights count as repeated rows."""
         weights = self.sample_weights
@@ -108,6 +125,10 @@ class Problem:
         )
 
 
+def _reopen(fields: dict[str, Any]) -> Problem:
+    return Problem(storage=open_matrix(fields["X"]), **fields)
+
+
 def make_problem(
     X: MatrixLike,
     y: ArrayLike,
@@ -124,6 +145,7 @@ def make_problem(
 ) -> Problem:
     """`X` has passed `check_matrix`."""
     n_samples, n_features = X.shape
+    y, sample_weight, offset, task = computed(y, sample_weight, offset, task)
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None")
     if np.ma.is_masked(y) and np.ndim(y) == 2 and not classify:
@@ -156,10 +178,12 @@ def make_problem(
         X, entries = by_rows(X), Entries.of_tasks(task_of_row)
     elif values.ndim == 2 and np.isnan(targets).any():
         entries = Entries.of_targets(targets)
+    outputs = len(targets if tasks is None else tasks)
+    check_memory("the coefficients of all the outputs", 2, outputs, n_features)
     problem = Problem(
         X,
-        make_storage(X),
-        Layout(n_features, len(targets if tasks is None else tasks), feature_names),
+        open_matrix(X),
+        Layout(n_features, outputs, feature_names),
         loss,
         targets,
         weights,
@@ -280,6 +304,7 @@ def _class_factors(
 
 def _encode_classes(loss: str, labels: NDArray[np.intp], n_classes: int) -> tuple[str, Floats]:
     """The core's loss and its targets. Two classes share one output, that of the greater."""
+    check_memory("the classes of y", 4, n_classes, len(labels))
     is_binary = n_classes == 2 and loss != "multinomial"
     indicators = (labels == np.arange(1 if is_binary else 0, n_classes)[:, None]).astype(float)
     if loss == "squared":

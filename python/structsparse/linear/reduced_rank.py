@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import integer, real
-from .._matrix import make_storage, multiply
+from .._matrix import make_storage
 from .._progress import progress_bar
 from .._typing import Floats
 from ..penalties import ElasticNet
@@ -68,7 +68,7 @@ class _Alternation:
         if self.problem.tasks is None:
             weights = self.problem.weights / self.problem.weights.sum()
             fitted, means = centered(
-                multiply(self.problem.X, coef), weights, self.problem.fit_intercept
+                self.problem.multiply(coef), weights, self.problem.fit_intercept
             )
             gram += fitted.T @ fitted
         basis = _top_directions(gram, self.rank)
@@ -84,7 +84,7 @@ class _Alternation:
 
         left, values, right = linalg.svd(self._coef(point) / self.scales, full_matrices=False)
         directions = right[: self.rank] * self.scales
-        scores = multiply(self.problem.X, directions)
+        scores = self.problem.multiply(directions)
         layout = Layout(self.rank, len(coef))
         small = replace(
             self.problem, X=scores, storage=make_storage(scores), layout=layout, standardize=False

@@ -18,7 +18,7 @@ EPSILON = np.finfo(float).eps
 
 
 def has_direct_solution(problem: Problem) -> bool:
-    return isinstance(problem.X, np.ndarray) or (
+    return (isinstance(problem.X, np.ndarray) and not problem.storage.is_remote) or (
         is_sparse(problem.X) and min(problem.X.shape) <= MAX_GRAM_SIDE
     )
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._progress import Progress
-from .._threads import Job, run_jobs
-from .._typing import Floats
+from .._team import Team, Work
+from .._typing import Floats, Integers
 from ..penalties import Penalty
-from ..penalties.base import Binding
 from .folds import Fold
 from .problem import Problem, Settings
-from .solver import Solver, shortfalls, warn_about
+from .solver import BoundPenalty, Solver, shortfalls, warn_about
 
 #: The depth of a default grid before any extension.
 FIRST_EPS = 1e-2
@@ -25,25 +24,18 @@ MAX_EXTENSIONS = 12
 #: A score that rises by less than this share over one extension is flat.
 LEAST_GAIN = 1e-4
 
-#: Scores a candidate's points at some alphas on a fold's held-out rows. Greater is better.
-Scorer = Callable[[Fold, "Candidate", Floats, Sequence[_core.Point]], Sequence[float]]
-
-
-def negative_loss(
-    fold: Fold, candidate: "Candidate", alphas: Floats, points: Sequence[_core.Point]
-) -> list[float]:
-    return [-loss for loss in _core.HeldOut(fold.test().spec(candidate.binding)).losses(points)]
+#: Scores a penalty's points at some alphas on the rows that have weight. Greater is better.
+Scorer = Callable[[Problem, BoundPenalty, Floats, Sequence[_core.Point]], Sequence[float]]
 
 
 @dataclass
 class Candidate:
     """One penalty and its results so far, by decreasing alpha and by fold."""
 
-    penalty: Penalty
-    binding: Binding
-    alphas: Floats = field(default_factory=lambda: np.empty(0))
-    scores: list[list[float]] = field(default_factory=list)
-    sizes: list[list[int]] = field(default_factory=list)
+    bound: BoundPenalty
+    alphas: Floats
+    scores: list[list[float]]
+    sizes: list[list[int]]
     #: Each fold's last solution, and all of the first fold's, as warm starts.
     last_points: dict[int, _core.Point] = field(default_factory=dict)
     first_fold_points: list[_core.Point] = field(default_factory=list)
@@ -110,7 +102,7 @@ class Search:
     folds: list[Fold]
     settings: Settings
     scorer: Scorer
-    threads: int
+    team: Team
     progress: Progress
     short: list[tuple[float, float, float]] = field(default_factory=list)
 
@@ -118,10 +110,19 @@ class Search:
         self, penalties: Sequence[Penalty], alphas: int | Floats, eps: float | None
     ) -> list[Candidate]:
         """Grids that the user did not fix are extended until they pass the best alpha."""
-        candidates = [Candidate(each, each._bind(self.problem.layout)) for each in penalties]
-        run_jobs((self._set_grid(each, alphas, eps) for each in candidates), self.threads)
+        bounds = [BoundPenalty(each, self.problem.layout) for each in penalties]
+        if isinstance(alphas, int):
+            arguments = [(self.problem, each, self.settings, alphas, eps) for each in bounds]
+            team = self.team if self.team.shares_memory else Team()
+            grids = team.map(_find_grid, arguments)
+        else:
+            grids = [np.sort(alphas)[::-1]] * len(bounds)
+        candidates = [
+            Candidate(bound, grid, [[] for _ in self.folds], [[] for _ in self.folds])
+            for bound, grid in zip(bounds, grids, strict=True)
+        ]
         self._solve_new_alphas(candidates)
-        degree = max(each.binding.native.degree for each in candidates)
+        degree = max(each.binding.native.degree for each in bounds)
         for _ in range(degree * MAX_EXTENSIONS if isinstance(alphas, int) and eps is None else 0):
             best = max(each.means().max() for each in candidates)
             for each in candidates:
@@ -131,43 +132,76 @@ class Search:
         warn_about(self.short)
         return candidates
 
-    def _set_grid(self, candidate: Candidate, alphas: int | Floats, eps: float | None) -> Job:
-        if isinstance(alphas, int):
-            solver = Solver(self.problem, candidate.binding, self.settings)
-            candidate.alphas = solver.grid(alphas, eps, FIRST_EPS)
-        else:
-            candidate.alphas = np.sort(alphas)[::-1]
-        candidate.scores = [[] for _ in self.folds]
-        candidate.sizes = [[] for _ in self.folds]
-        yield from ()
-
     def _solve_new_alphas(self, candidates: Sequence[Candidate]) -> bool:
-        jobs = []
-        for candidate in candidates:
-            alphas = candidate.alphas[len(candidate.scores[0]) :]
-            if alphas.size:
-                jobs += [self._walk(candidate, fold, alphas) for fold in range(len(self.folds))]
-                self.progress.expect(alphas.size * len(self.folds))
-        run_jobs(jobs, self.threads)
+        jobs = [
+            (candidate, number, alphas)
+            for candidate in candidates
+            if (alphas := candidate.alphas[len(candidate.scores[0]) :]).size
+            for number in range(len(self.folds))
+        ]
+        self.progress.expect(sum(alphas.size for _, _, alphas in jobs))
+        arguments = [
+            (
+                self.problem,
+                (self.folds[number].train_rows, self.folds[number].test_rows),
+                _Walk(each.bound, self.settings, self.scorer, alphas, each.last_points.get(number)),
+                number == 0,
+            )
+            for each, number, alphas in jobs
+        ]
+        results = self.team.map(_walk, arguments, self.progress.advance)
+        for (candidate, number, _), result in zip(jobs, results, strict=True):
+            candidate.scores[number] += result.scores
+            candidate.sizes[number] += result.sizes
+            candidate.last_points[number] = result.points[-1]
+            candidate.first_fold_points += result.points if number == 0 else []
+            self.short += result.short
         return bool(jobs)
 
-    def _walk(self, candidate: Candidate, fold: int, alphas: Floats) -> Job:
-        solver = Solver(self.folds[fold].train(), candidate.binding, self.settings, len(alphas))
-        if fold in candidate.last_points:
-            solver.core.start_from(candidate.last_points[fold], alphas[0])
-        fits = []
-        for step in solver.steps(alphas):
-            fits += step
-            self.progress.advance(len(step))
-            yield
-        del solver
-        self.short.extend(shortfalls(fits, alphas))
-        points = [fit.point for fit in fits]
-        candidate.scores[fold] += self.scorer(self.folds[fold], candidate, alphas, points)
-        candidate.sizes[fold] += [point.size for point in points]
-        candidate.last_points[fold] = points[-1]
-        if fold == 0:
-            candidate.first_fold_points += points
+
+def _find_grid(
+    problem: Problem, bound: BoundPenalty, settings: Settings, count: int, eps: float | None
+) -> Work[Floats]:
+    yield 0
+    return Solver(problem, bound.binding, settings).grid(count, eps, FIRST_EPS)
+
+
+class _Walk(NamedTuple):
+    """A stretch of one penalty's path."""
+
+    bound: BoundPenalty
+    settings: Settings
+    scorer: Scorer
+    alphas: Floats
+    start: _core.Point | None
+
+
+class _Walked(NamedTuple):
+    scores: Sequence[float]
+    sizes: list[int]
+    points: list[_core.Point]
+    short: list[tuple[float, float, float]]
+
+
+def _walk(
+    problem: Problem, split: tuple[Integers, Integers], walk: _Walk, keeps_all_points: bool
+) -> Work[_Walked]:
+    """The problem is an argument of its own, so that a cluster gets it once for all the jobs."""
+    fold, fits = Fold(problem, *split), []
+    solver = Solver(fold.train(), walk.bound.binding, walk.settings, len(walk.alphas))
+    if walk.start is not None:
+        solver.core.start_from(walk.start, walk.alphas[0])
+    for step in solver.steps(walk.alphas):
+        fits += step
+        yield len(step)
+    del solver
+    points = [fit.point for fit in fits]
+    return _Walked(
+        walk.scorer(fold.test(), walk.bound, walk.alphas, points),
+        [point.size for point in points],
+        points if keeps_all_points else points[-1:],
+        shortfalls(fits, walk.alphas),
+    )
 
 
 def select(candidates: Sequence[Candidate], one_standard_error: bool) -> tuple[Candidate, int]:
@@ -197,7 +231,7 @@ def tabulate(candidates: Sequence[Candidate]) -> dict[str, Any]:
         spreads = np.concatenate([each.table().std(axis=1) for each in candidates])
     return {
         "candidate": number,
-        "penalty": [candidates[i].penalty for i in number.tolist()],
+        "penalty": [candidates[i].bound.penalty for i in number.tolist()],
         "alpha": np.concatenate([each.alphas for each in candidates]),
         "mean_test_score": np.concatenate([each.means() for each in candidates]),
         "std_test_score": spreads,

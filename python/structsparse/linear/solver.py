@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +11,23 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._typing import Floats
 from ..penalties import ElasticNet, Penalty
-from ..penalties.base import Binding
+from ..penalties.base import Binding, Layout
 from .problem import Problem, Settings
 
 #: `alpha=None` is this share of the reference alpha.
 DEFAULT_ALPHA_SHARE = 0.05
 #: A path with no alpha_max starts at this multiple of the reference alpha, with 5% of the fit.
 START_MULTIPLE = 20.0
+
+
+class BoundPenalty:
+    """A penalty with its binding, which another process makes anew."""
+
+    def __init__(self, penalty: Penalty, layout: Layout) -> None:
+        self.penalty, self.layout, self.binding = penalty, layout, penalty._bind(layout)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BoundPenalty, (self.penalty, self.layout)
 
 
 class Solver:

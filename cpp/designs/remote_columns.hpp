@@ -1,0 +1,45 @@
+#pragma once
+
+#include "designs/remote_storage.hpp"
+
+namespace structsparse {
+
+/// Columns that are too long to gather. Each call is a round trip, so they suit only methods on the
+/// Gram matrix.
+class RemoteColumns final : public Columns {
+ public:
+  using FeatureCost = std::function<double(Index feature)>;
+  using Source = std::function<std::unique_ptr<HeldColumns>(IndexView features)>;
+
+  RemoteColumns(Index rows, FeatureCost cost, Source source)
+      : rows_(rows), cost_(std::move(cost)), source_(std::move(source)) {}
+
+  Index size() const override { return ssize(features_); }
+  void append(IndexView features) override;
+  void keep(IndexView slots) override;
+  bool is_remote() const override { return true; }
+  double cost(Index slot) const override { return cost_(features_[slot]) + kTripCost / size(); }
+  double gram_cost() const override;
+  double dot(WeightedColumn column, View v) const override;
+  void add(double a, WeightedColumn column, Span v) const override;
+  void combine(IndexView slots, View factors, Span out) const override;
+  void dots(IndexView slots, View v, Span out) const override;
+  void combine_all(ConstBlock factors, Block out) const override;
+  void dots_all(ConstBlock vectors, Block out) const override;
+  std::vector<WeightedSums> sums(IndexView slots, View weights) const override;
+  void map(ConstBlock matrix, IndexView slots, View weights, Block out) const override;
+  void add_gram(double factor, std::span<const WeightedColumn> left,
+                std::span<const WeightedColumn> right, Block out) const override;
+
+ private:
+  /// Asks for the columns if they have changed. That takes a pass over the matrix.
+  const HeldColumns& held() const;
+
+  Index rows_;
+  FeatureCost cost_;
+  Source source_;
+  Indices features_;
+  mutable std::unique_ptr<HeldColumns> held_;
+};
+
+}  // namespace structsparse
