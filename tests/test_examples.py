@@ -8,6 +8,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+import structsparse as ss
+
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]
 
@@ -65,6 +67,14 @@ def test_rectangles(run_example):
     assert errors == sorted(errors, reverse=True) and len(errors) == 3
 
 
-def test_overlap_supports(run_example, tmp_path):
-    run_example("overlap_supports.py")
-    assert (tmp_path / "overlap_supports.png").stat().st_size > 5000
+def test_penalty_pictures(run_example, tmp_path):
+    run_example("penalty_pictures.py")
+    drawn = {picture.name for picture in tmp_path.glob("*.png") if picture.stat().st_size > 5000}
+    shown = re.findall(r"\w+\.png", (ROOT / "docs/choosing.md").read_text(encoding="utf-8"))
+    assert drawn == {*shown, "plots.png"}
+
+
+def test_the_reference_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"^::: .*\.(\w+)$", page, re.M))
+    assert listed == {*ss.__all__, *ss.penalties.__all__, "plot"} - {"penalties"}
