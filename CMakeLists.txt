@@ -3,6 +3,7 @@ project(structsparse LANGUAGES CXX)
 
 option(STRUCTSPARSE_WERROR "Treat compiler warnings as errors" OFF)
 option(STRUCTSPARSE_OPENMP "Use OpenMP if the compiler has it" ON)
+option(STRUCTSPARSE_SANITIZE "Stop at the first memory error or undefined behaviour" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,6 +19,13 @@ endif()
 add_compile_options(-Wall -Wextra -fopenmp-simd -fno-trapping-math -fno-math-errno)
 if(STRUCTSPARSE_WERROR)
   add_compile_options(-Werror)
+endif()
+if(STRUCTSPARSE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # -O1 builds much sooner than the release level, and -g1 puts line numbers in the reports.
+  add_compile_options(${sanitizers} -O1 -g1 -fno-omit-frame-pointer -UNDEBUG)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
 endif()
 include_directories(cpp)
 
