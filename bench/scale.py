@@ -77,6 +77,14 @@ def make_lazy(read, shape):
     return da.concatenate(blocks)
 
 
+def make_held(client, shape):
+    """Evenly, which the scheduler does not see to."""
+    lazy = make_lazy(make_block, shape).persist()
+    wait(lazy)
+    client.rebalance()
+    return lazy
+
+
 def make_targets(X):
     """From 50 of the columns."""
     rng = np.random.default_rng(0)
@@ -127,9 +135,9 @@ def passes(folder):
 def held(_):
     """2 GB that the workers hold, against the same two cores in one process."""
     header("X", "Work", "In memory", "On the cluster", "Ratio", "Trips", "Moved, MB")
-    with two_workers():
+    with two_workers() as client:
         for shape in HELD_SHAPES:
-            lazy = make_lazy(make_block, shape).persist()
+            lazy = make_held(client, shape)
             X = lazy.compute()
             for loss, y in make_targets(X).items():
                 fits = {
@@ -160,9 +168,9 @@ def dask_ml(_):
     from dask_ml.linear_model import LogisticRegression
 
     header("X", "Ours", "dask-ml's solver", "Its time", "Its excess objective", "Ratio")
-    with two_workers():
+    with two_workers() as client:
         for shape in HELD_SHAPES[2:]:
-            lazy = make_lazy(make_block, shape).persist()
+            lazy = make_held(client, shape)
             X = lazy.compute()
             y = make_targets(X)["logistic"]
             labels = da.from_array(y, lazy.chunks[:1]).persist()

@@ -54,6 +54,16 @@ Index Forecast::count_entering(const WorkingSet& set, double alpha) {
   return simd::kernels().tally(expected_.data(), ssize(expected_), {0, 1}).above;
 }
 
+double Forecast::cut_to_fit(const WorkingSet& set, View w, Index entering) const {
+  const Index support = count_nonzero(w), capacity = set.capacity(support + entering);
+  if (capacity >= ssize(expected_)) return 0;
+  Vector rivals = expected_;
+  for (Index place = 0; place < set.size(); ++place) {
+    if (w[place] == 0) rivals[set.variables()[place]] = expected_inside_[place];
+  }
+  return kth_largest_magnitude(rivals, std::max<Index>(capacity - support, kExtraVariables));
+}
+
 Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index limit) {
   const Index entering = count_entering(set, alpha);
   const Index wanted = std::min<Index>(margin_ * (entering + kExtraVariables),
@@ -61,15 +71,18 @@ Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index
   double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
   cut = std::max(cut, std::pow(kLeastScore, margin_));
   if (spares_ > 0 && entering > 0) {
-    const Index count = std::min(std::min(entering, wanted) * 3 / 2 + spares_, ssize(expected_));
+    const Index count = std::min(std::max(std::min(entering, limit) * 3 / 2, wanted) + spares_, ssize(expected_));
     cut = std::min(cut, std::max(kth_largest_magnitude(expected_, count), kLeastSpareScore));
   }
+  const double least_cut = cut_to_fit(set, w, std::min(entering, wanted));
   Plan plan;
-  plan.is_partial = entering > wanted;
+  plan.is_cramped = least_cut > cut * kLeavingScore;
+  plan.is_partial = entering > wanted || least_cut > 1;
+  cut = std::max(cut, least_cut);
   for (Index j = 0; j < ssize(expected_); ++j) {
     if (expected_[j] >= cut) plan.added.push_back(j);
   }
-  const double floor = std::min(cut, 1.0) * kLeavingScore;
+  const double floor = plan.is_cramped ? least_cut : std::min(cut, 1.0) * kLeavingScore;
   const Penalty& penalty = *set.problem().penalty;
   for (Index place = 0; place < set.size(); ++place) {
     if (w[place] != 0 || expected_inside_[place] >= floor ||
@@ -77,7 +90,7 @@ Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index
       plan.kept.push_back(place);
     }
   }
-  if (ssize(plan.kept) > (1 - kLeastLeavingShare) * set.size())
+  if (!plan.is_cramped && ssize(plan.kept) > (1 - kLeastLeavingShare) * set.size())
     plan.kept = index_range(0, set.size());
   failures_.clear();
   return plan;

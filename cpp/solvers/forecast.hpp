@@ -14,6 +14,8 @@ class Forecast {
     Indices added;
     /// More variables want in than were let in.
     bool is_partial = false;
+    /// The set would outgrow its capacity unless it shrinks.
+    bool is_cramped = false;
   };
 
   /// Where a miss is dear, each plan adds the best `spares` variables besides, however unlikely.
@@ -28,7 +30,7 @@ class Forecast {
 
   /// The variables outside the set that are expected to enter by this alpha.
   Index count_entering(const WorkingSet& set, double alpha);
-  /// Adds at most about `limit` variables. `w` is the current point, by place.
+  /// Adds at most about `limit` variables, and keeps those at the places where `w` is not zero.
   Plan plan(const WorkingSet& set, View w, double alpha, Index limit);
 
  private:
@@ -36,6 +38,9 @@ class Forecast {
     double alpha = 0;
     Vector scores;
   };
+
+  /// The least score that leaves room for all the variables that reach it.
+  double cut_to_fit(const WorkingSet& set, View w, Index entering) const;
 
   int degree_;
   Index spares_;

@@ -20,7 +20,7 @@ constexpr Index kLeastGrowth = 64;
 // of the columns. So it takes spare ones, and may add this many times the support.
 constexpr Index kColumnsPerSpare = 128;
 constexpr Index kMostSpares = 256;
-constexpr Index kRemoteGrowth = 3;
+constexpr Index kRemoteGrowth = 2;
 // With many outputs, the correlations of one batch of alphas take at most about 80 MB.
 constexpr Index kBatchNumbers = 10'000'000;
 // Rounds that add no variable and shrink no gap, after which an alpha is given up.
@@ -161,7 +161,7 @@ Index PathSolver::growth() const {
   const Index least = kLeastGrowth * (1 + problem_.outputs() / 4);
   const Index support = count_nonzero(engine_->solver.values());
   if (!engine_->problem.design().storage().is_remote()) return std::max(least, support);
-  return std::max(least + 4 * count_spares(problem_), kRemoteGrowth * support);
+  return std::max(least + 2 * count_spares(problem_), kRemoteGrowth * support);
 }
 
 /// Tops the batch up with the alphas that the forecast can see without doubling the support.
@@ -194,13 +194,18 @@ bool PathSolver::update_working_set() {
   const bool is_first_step =
       problem_.penalty->degree() == 2 && engine_->solver.penalty_value() == 0;
   const Index limit = is_first_step ? problem_.variables() : growth();
-  const Forecast::Plan plan =
-      forecast_.plan(engine_->solver.set(), engine_->solver.values(), last.alpha, limit);
+  // Points that are to be resumed need their variables.
+  Vector needed(engine_->solver.values().begin(), engine_->solver.values().end());
+  for (const Index i : batch_) {
+    if (!trials_[i].point) continue;
+    const Vector own = engine_->solver.set().spread(*trials_[i].point);
+    for (Index j = 0; j < ssize(own); ++j) needed[j] = own[j] != 0 ? own[j] : needed[j];
+  }
+  const Forecast::Plan plan = forecast_.plan(engine_->solver.set(), needed, last.alpha, limit);
   compress_if_cheaper(ssize(plan.kept) + ssize(plan.added));
 
   RestrictedSolver& solver = engine_->solver;
-  // Points that are to be resumed need their variables.
-  const bool may_shrink = std::ranges::all_of(batch_, [&](Index i) {
+  const bool may_shrink = plan.is_cramped || std::ranges::all_of(batch_, [&](Index i) {
     return !trials_[i].point || (i == current_ && trials_[i].rounds < 20);
   });
   if (may_shrink && ssize(plan.kept) < solver.set().size()) {

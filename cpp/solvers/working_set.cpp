@@ -41,11 +41,34 @@ bool WorkingSet::add(IndexView variables) {
   return true;
 }
 
+double WorkingSet::gathered_bytes() const {
+  double bytes = 0;
+  for (Index s = 0; s < ssize(shelves_); ++s) {
+    const Design& design = *problem_.designs[s];
+    bytes += design.storage().gathered_bytes(design.reading(), shelves_[s].features);
+  }
+  return bytes;
+}
+
+Index WorkingSet::capacity(Index least) const {
+  const Design& design = problem_.design();
+  if (!design.storage().is_remote()) return problem_.variables();
+  // Room for groups that enter whole, and for columns that are longer than those so far.
+  constexpr double kFill = 0.9;
+  const Index first = 0;
+  const double each = size() > 0 ? gathered_bytes() / size()
+                                 : design.storage().gathered_bytes(design.reading(), {&first, 1});
+  const auto fitting = [&](double bytes) -> Index {
+    return is_remote() ? 0 : std::min<double>(kFill * bytes / (each + 1), problem_.variables());
+  };
+  const auto [preferred, most] = design.storage().gather_limits();
+  if (least < fitting(preferred)) return fitting(preferred);
+  return std::max<Index>(fitting(most), kFill * kMaxMatrixSide);
+}
+
 bool WorkingSet::must_leave_columns() const {
   const Storage& storage = problem_.design().storage();
-  double bytes = 0;
-  for (Index s = 0; s < ssize(shelves_); ++s)
-    bytes += storage.gathered_bytes(problem_.designs[s]->reading(), shelves_[s].features);
+  const double bytes = gathered_bytes();
   const bool suits_gram = size() <= kMaxMatrixSide && 4 * square(size()) * sizeof(double) < bytes;
   return bytes > (suits_gram ? storage.gather_limits().preferred : storage.gather_limits().most);
 }

@@ -33,6 +33,10 @@ class WorkingSet {
   /// The columns stay with the processes that hold X. Once so, always so.
   bool is_remote() const { return columns(0).is_remote(); }
 
+  /// About how many variables the set can take, if it needs `least`, and still keep its columns
+  /// where they best lie.
+  Index capacity(Index least) const;
+
   /// The point's values by place, without those outside the set.
   Vector spread(const Point& point) const;
 
@@ -60,6 +64,7 @@ class WorkingSet {
   const Shelf& shelf(Index output) const { return shelves_[problem_.design_of(output)]; }
   /// Whether one matrix product with all the columns is the quickest way to serve `count` places.
   bool serves_at_once(Index count) const;
+  double gathered_bytes() const;
   /// Whether the columns have outgrown what may be gathered from a remote matrix.
   bool must_leave_columns() const;
   void index();
