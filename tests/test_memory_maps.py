@@ -70,6 +70,14 @@ def test_linear_models_copy_no_memory_map(dtype, order, tmp_path):
     assert peak_bytes(work) < X.size / 2
 
 
+def test_reduced_rank_copies_no_tall_memory_map(tmp_path):
+    X, y = make_data(30_000, 200)
+    model, Y, lazy = ss.ReducedRankRegressor(2), np.c_[y, y**2], mapped(X, tmp_path)
+    assert peak_bytes(lambda: model.fit(lazy, Y)) < X.nbytes / 2
+    known = np.linalg.lstsq(X - X.mean(axis=0), Y, rcond=None)[0]
+    np.testing.assert_allclose(model.coef_, known.T, atol=1e-10)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_dictionary_learning_copies_no_memory_map(dtype, tmp_path):
     X = np.random.default_rng(0).integers(0, 255, (20_000, 400)).astype(dtype)

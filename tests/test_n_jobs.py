@@ -33,6 +33,16 @@ def test_any_backend_gives_the_same_scores(backend, request):
         np.testing.assert_allclose(found, scores(model, n_jobs=1), rtol=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_completion_ends_at_the_same_alpha_in_other_processes(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(30, 2)) @ rng.normal(size=(2, 20)) + rng.normal(size=(30, 20))
+    with joblib.parallel_config("loky"):
+        found = ss.MatrixCompletionCV(n_jobs=2).fit(X)
+    for name, column in ss.MatrixCompletionCV().fit(X).cv_results_.items():
+        np.testing.assert_allclose(found.cv_results_[name], column, rtol=1e-9)
+
+
 @pytest.mark.parametrize("backend", ["threading", "loky", "dask"])
 def test_jobs_run_where_asked_and_share_the_cores(backend, request):
     if backend == "dask":

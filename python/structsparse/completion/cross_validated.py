@@ -1,6 +1,6 @@
 """`MatrixCompletionCV`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -8,36 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import KFold, check_cv
 
-from .. import _core
 from .._checks import check_alphas, integer, positive
 from .._limits import check_memory
 from .._progress import progress_bar
-from .._threads import Job, run_jobs
-from .._typing import Integers
+from .._team import Team
 from .base import Completer
 from .cells import Cells
+from .folds import Search, Split
 from .solver import Settings, Solver
-
-#: The folds only rank the alphas. At this gap, held-out errors are right to about four digits.
-FOLD_TOL = 1e-3
-
-
-class _Fold:
-    def __init__(self, cells: Cells, train: Integers, test: Integers, settings: Settings) -> None:
-        self.solver = Solver(cells.take(train), replace(settings, tol=max(settings.tol, FOLD_TOL)))
-        self.test = cells.take(test)
-        # The spectral norm of noise grows as the root of the number of cells.
-        self.scale = np.sqrt(len(train) / len(cells.values))
-        self.errors: list[float] = []
-        self.ranks: list[int] = []
-
-    def step(self, alpha: float) -> Job:
-        self.solver.core.solve(alpha * self.scale)
-        model = self.solver.model()
-        errors = model.predict(self.test.rows, self.test.columns) - self.test.values
-        self.errors.append(float(np.mean(errors**2)))
-        self.ranks.append(len(model.singular_values))
-        yield
 
 
 @dataclass(eq=False, repr=False)
@@ -53,6 +31,8 @@ class MatrixCompletionCV(Completer):
     cv : int or splitter, default=5
         Splits the observed cells. A count gives shuffled folds.
     verbose : bool, default=False
+    n_jobs : int, default=None
+        As in `SparseRegressorCV`.
 
     Attributes
     ----------
@@ -72,11 +52,12 @@ class MatrixCompletionCV(Completer):
     eps: float = 1e-3
     cv: Any = 5
     verbose: bool = False
+    n_jobs: int | None = None
 
     def _chooses_alpha(self) -> bool:
         return np.ndim(self.alphas) == 0
 
-    def _folds(self, cells: Cells, settings: Settings) -> list[_Fold]:
+    def _splits(self, cells: Cells, settings: Settings) -> list[Split]:
         splitter = self.cv
         if isinstance(splitter, Integral):
             if integer("cv", splitter, 2) > len(cells.values):
@@ -95,7 +76,7 @@ class MatrixCompletionCV(Completer):
             raise ValueError(f"cv must give (train, test) pairs of cell indices: {error}") from None
         if not splits or not all(train.size and test.size for train, test in splits):
             raise ValueError("cv must give splits with cells to train on and cells to test on")
-        return [_Fold(cells, train, test, settings) for train, test in splits]
+        return splits
 
     def _fit(self, cells: Cells) -> None:
         settings, wanted = self._settings(), check_alphas(self.alphas)
@@ -105,30 +86,18 @@ class MatrixCompletionCV(Completer):
             alphas = solver.alpha_max() * np.geomspace(1, eps, wanted)
         else:
             alphas = np.sort(wanted)[::-1]
-        folds = self._folds(cells, settings)
+        team, splits = Team.choose(self.n_jobs), self._splits(cells, settings)
+        search = Search(settings, alphas, isinstance(wanted, int))
         with progress_bar(self.verbose, type(self).__name__) as progress:
-            progress.expect(len(alphas))
-            for alpha in alphas.tolist():
-                run_jobs([fold.step(alpha) for fold in folds], _core.max_threads())
-                progress.advance(1)
-                errors = np.mean([fold.errors for fold in folds], axis=0)
-                if isinstance(wanted, int) and _has_passed_best(errors):
-                    break
+            fold_errors, ranks = search.run(cells, splits, team, progress).T
 
-        scores = -np.array([fold.errors for fold in folds])
+        scores, errors = -fold_errors, fold_errors.mean(axis=0)
         self.alphas_ = alphas[: len(errors)]
         self.best_score_ = float(-errors.min())
         self.cv_results_ = {
             "alpha": self.alphas_,
             "mean_test_score": -errors,
             "std_test_score": scores.std(axis=0),
-            "mean_rank": np.mean([fold.ranks for fold in folds], axis=0),
+            "mean_rank": ranks.mean(axis=0),
         } | {f"split{number}_test_score": row for number, row in enumerate(scores)}
-        del folds
         self._fit_alpha(cells, solver, settings, float(alphas[errors.argmin()]))
-
-
-def _has_passed_best(errors: Any) -> bool:
-    """Small alphas cost the most, so the search ends after a clear rise, or three idle steps."""
-    is_idle = len(errors) > 5 and errors[-3:].min() > (1 - 1e-4) * errors[:-3].min()
-    return bool(is_idle or (len(errors) > 2 and errors[-1] > 1.002 * errors.min()))

@@ -14,6 +14,8 @@ from .problem import Problem
 
 #: A sparse X is solved through the Gram matrix of its shorter side, up to this size.
 MAX_GRAM_SIDE = 4000
+#: The numbers of a tall X that are copied at once.
+BAND_NUMBERS = 2**17
 EPSILON = np.finfo(float).eps
 
 
@@ -56,16 +58,29 @@ def _decompose_dense(
     problem: Problem, weights: Floats, is_scaled: bool, Y: Floats
 ) -> tuple[Floats, Floats, Floats, Any]:
     """For the centred, weighted and scaled X = U·S·Vᵀ: its means, S, UᵀY, and V in X's units."""
-    X, means = centered(problem.X, weights, problem.fit_intercept)
-    sizes = np.linalg.norm(X, axis=0) if is_scaled else np.ones(X.shape[1])
+    X, (rows, columns) = problem.X, problem.X.shape
+    if rows > 2 * columns:
+        means = problem.storage.moments(None, weights)[0] * problem.fit_intercept
+        X, Y = np.split(_triangle(X, means, weights, Y)[:columns], [columns], axis=1)
+    else:
+        X, means = centered(X, weights, problem.fit_intercept)
+    sizes = np.sqrt(np.einsum("ij,ij->j", X, X)) if is_scaled else np.ones(columns)
     sizes[sizes == 0] = 1
     X /= sizes
-    if len(X) > 2 * X.shape[1]:
-        triangle = interruptibly(partial(np.linalg.qr, mode="r"), np.c_[X, Y])
-        X, Y = np.split(np.asarray(triangle)[: X.shape[1]], [X.shape[1]], axis=1)
     left, values, right = interruptibly(partial(np.linalg.svd, full_matrices=False), X)
     kept = values > values[0] * max(problem.X.shape) * EPSILON
     return means, values[kept], left[:, kept].T @ Y, (right[kept] / sizes).T
+
+
+def _triangle(X: Any, means: Floats, weights: Floats, Y: Floats) -> Floats:
+    """R of [X Y] = QR, for X centred and weighted, a band of rows at a time."""
+    side = X.shape[1] + Y.shape[1]
+    height, triangle = max(BAND_NUMBERS // side, 8 * side), np.empty((0, side))
+    for first in range(0, len(X), height):
+        rows = slice(first, first + height)
+        band = np.c_[(X[rows] - means) * np.sqrt(weights[rows, None]), Y[rows]]
+        triangle = np.asarray(interruptibly(partial(np.linalg.qr, mode="r"), np.r_[triangle, band]))
+    return triangle
 
 
 def _decompose_sparse(
