@@ -173,3 +173,21 @@ def test_integer_weights_are_repeated_rows(model):
     expected = clone(model).fit(X.repeat(counts, 0), target.repeat(counts, 0)).coef_
     for form in np.array, sparse.csr_array:
         assert_alike(model.fit(form(X), target, counts).coef_, expected)
+
+
+SEARCHES = [
+    ss.SparseClassifierCV(),
+    ss.KSupportClassifierCV([1, 3]),
+    ss.MultipleKernelClassifier(["linear"], "cv"),
+]
+
+
+@pytest.mark.parametrize("model", SEARCHES, ids=repr)
+def test_default_folds_cope_with_sorted_and_rare_classes(model):
+    order = y.argsort()
+    labels = y > np.median(y)
+    expected = clone(model).fit(X, labels).score(X, labels)
+    assert clone(model).fit(X[order], labels[order]).score(X, labels) >= expected - 0.05 > 0.7
+    assert np.isfinite(clone(model).fit(X[:30], np.arange(30) < 2).predict_proba(X)).all()
+    with pytest.raises(ValueError, match="lack the class True"):
+        clone(model).fit(X[:30], np.arange(30) < 1)

@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 
 from .._checks import integer
 from .._lazy import is_dask
+from .._limits import check_memory
 from .._typing import Floats, Integers
 from .problem import Problem
 
@@ -62,6 +63,7 @@ def make_folds(
         count = None if cv is None else integer("cv", cv, 2)
         if cv is None and tests_every_class and problem.labels is not None and groups is None:
             count = int(np.clip(np.bincount(problem.labels, problem.weights > 0).min(), 2, 5))
+        check_memory("the folds of cv", min(count or 5, n_samples), 4, n_samples)
         splits = _deal(problem, groups, count)
     else:
         rows = np.arange(n_samples)

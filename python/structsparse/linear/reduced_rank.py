@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import integer, real
+from .._limits import check_memory
 from .._matrix import make_storage
 from .._progress import progress_bar
 from .._typing import Floats
@@ -19,7 +20,7 @@ from .base import FixedAlpha
 from .prediction import Classifier, Regressor
 from .problem import Problem, Settings
 from .reduced_rank_direct import centered, has_direct_solution, solve_directly
-from .solver import DEFAULT_ALPHA_SHARE, Solver, coefficients
+from .solver import DEFAULT_ALPHA_SHARE, Solver, coefficients, shortfalls, warn_about
 
 #: Where no direct solution applies, alpha is at least this share of the ridge's reference alpha.
 LEAST_ALPHA_SHARE = 1e-7
@@ -39,6 +40,7 @@ class _Alternation:
     def __init__(
         self, problem: Problem, settings: Settings, rank: int, alpha: float | None
     ) -> None:
+        check_memory("the products of all the outputs", 3, problem.layout.outputs**2)
         self.problem = replace(problem, standardize=problem.standardize or alpha == 0)
         self.settings, self.rank = replace(settings, tol=settings.tol / 10, max_rounds=200), rank
         self.ridge = ElasticNet(0.0)._bind(problem.layout)
@@ -61,7 +63,10 @@ class _Alternation:
     def start(self, is_exact: bool) -> _core.Point:
         """A ridge fit cut to the rank. For least squares on shared rows, that is the answer."""
         alpha = self.alpha if is_exact else max(self.alpha, DEFAULT_ALPHA_SHARE * self.reference)
-        point = self.solver.core.solve(np.array([alpha]))[0].point
+        [fit] = self.solver.core.solve(alphas := np.array([alpha]))
+        if is_exact:
+            warn_about(shortfalls([fit], alphas))
+        point = fit.point
         coef = self._coef(point)
         gram = alpha * (coef / self.scales) @ (coef / self.scales).T
         means = np.zeros(len(coef))
