@@ -19,6 +19,7 @@ import structsparse as ss
 from catalog import PENALTIES, SIZE
 from estimators import ESTIMATORS, answer, assert_alike, make_counts
 from problems import make_data
+from structsparse._threads import serial_blas
 from structsparse.penalties import KSupport
 
 
@@ -155,6 +156,20 @@ def test_fits_from_several_threads(expected):
         with ThreadPoolExecutor(3) as pool:
             for found, seed in zip(pool.map(fit_all, [0, 1, 0]), [0, 1, 0], strict=True):
                 assert_all_alike(found, expected[seed])
+        assert blas_threads() == before
+
+
+def test_blas_is_held_by_any_thread_and_released_by_the_last():
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
+        before = blas_threads()
+        other.submit(serial_blas.__enter__).result()
+        assert set(blas_threads()) == {1}
+        with serial_blas:
+            other.submit(serial_blas.__exit__).result()
+        assert blas_threads() == before
+        with serial_blas:
+            other.submit(serial_blas.__enter__).result()
+        other.submit(serial_blas.__exit__).result()
         assert blas_threads() == before
 
 

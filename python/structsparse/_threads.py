@@ -15,6 +15,14 @@ from . import _core
 Result = TypeVar("Result")
 
 
+def _set_threads(library: Any, count: int) -> None:
+    """threadpoolctl lets one thread own OpenBLAS's count, and silently ignores all the others."""
+    disown = getattr(library, "clear_controlling_thread", lambda force: None)
+    disown(force=True)
+    library.set_num_threads(count)
+    disown(force=True)
+
+
 class _SerialBlas:
     """A context in which BLAS uses one thread, so that its pool does not spin against OpenMP's.
 
@@ -36,7 +44,7 @@ class _SerialBlas:
                 counts = [(library, library.num_threads) for library in self._libraries]
                 self._saved = [(library, count) for library, count in counts if count != 1]
                 for library, _ in self._saved:
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
@@ -46,7 +54,7 @@ class _SerialBlas:
 
     def _restore(self) -> None:
         for library, count in self._saved:
-            library.set_num_threads(count)
+            _set_threads(library, count)
         self._saved = []
 
     def _start_afresh(self) -> None:
