@@ -98,7 +98,7 @@ def test_ctrl_c_leaves_a_stream_as_it_was(noise):
 LONG_CALLS = {
     "path": lambda X: ss.fit_path(X, X[::-1, 0], alphas=5000),
     "lasso codes": lambda X: ss.sparse_encode(X, X[::-1] - 0.5, alpha=0.1),
-    "pursuit": lambda X: ss.sparse_encode(X, X[::-1] - 0.5, n_nonzero=300),
+    "pursuit": lambda X: ss.sparse_encode(X, X[::-1] - 0.5, n_nonzero=1200),
     "denoise": lambda X: ss.image.denoise(X[:700, :700]),
     "inpaint": lambda X: ss.image.inpaint(X[:700, :700], X[:700, :700] > 0.5),
     "k-support": lambda X: KSupport(500_000, method="search").prox(X.ravel()[: 10**6] - 0.5, 1e-3),

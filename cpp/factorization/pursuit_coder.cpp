@@ -11,7 +11,7 @@
 namespace structsparse {
 namespace {
 
-// A code this full takes 0.1 s, which is as long as the kernel may run without a poll.
+// A code this full takes 0.1 s. Fuller ones go to the proximal coder.
 constexpr Index kLargestLassoSupport = 600;
 constexpr Index kLargestGreedySupport = 2000;
 
@@ -101,7 +101,8 @@ PursuitCoder::PursuitCoder(ConstBlock dictionary, bool uses_gram) : dictionary_(
            false,
            false,
            0,
-           0};
+           0,
+           poll_interrupt};
 }
 
 PursuitCoder::PursuitCoder(ConstBlock dictionary, PursuitLimits limits, bool uses_gram)

@@ -22,6 +22,8 @@ struct PursuitRule {
   /// The share by which a correlation may exceed its threshold.
   double slack;
   std::ptrdiff_t capacity;
+  /// Called between the slow steps of a large support. It may throw.
+  void (*poll)();
 };
 
 struct PursuitSignal {

@@ -41,6 +41,9 @@ inline float largest_lane(Singles pack) {
   return low > high ? low : high;
 }
 
+// A step on a support this large costs far more than a poll.
+constexpr Index kLongStepSupport = 200;
+
 class ActiveSet {
  public:
   ActiveSet(const PursuitRule& rule, const PursuitSignal& signal, const PursuitRoom& room)
@@ -54,6 +57,7 @@ class ActiveSet {
     if (norm_ == 0) return {0, 0, true};
     prepare();
     for (Index step = 0, polishes = 0; step < 20 * rule_.capacity + 100; ++step) {
+      if (count_ > kLongStepSupport) rule_.poll();
       const bool is_done =
           rule_.is_greedy && (count_ == rule_.capacity || error_ <= signal_.allowed_squared_error);
       const Entrant entrant = is_done ? Entrant{} : choose();
