@@ -87,7 +87,7 @@ class Coder:
 
     def encode(self, signals: Signals, atoms: Floats, as_sparse: bool) -> Any:
         if not as_sparse:
-            check_memory("the codes", len(signals), len(atoms), advice="Ask for sparse_output.")
+            _check_dense_codes(signals, atoms)
         dense = None if as_sparse or self.is_latent else np.zeros((len(signals), len(atoms)))
         parts, shortfalls = [], 0
         for rows, block in signals.blocks(self.set_size):
@@ -102,6 +102,10 @@ class Coder:
             return dense
         stacked = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
         return stacked if as_sparse else stacked.toarray()
+
+
+def _check_dense_codes(signals: Signals, atoms: Floats) -> None:
+    check_memory("the codes", len(signals), len(atoms), advice="Ask for sparse_output.")
 
 
 def _to_sparse(codes: _core.Codes, n_atoms: int) -> sparse.csr_array:
@@ -180,6 +184,8 @@ def sparse_encode(
     """
     signals, as_sparse = Signals.check(X, mask), flag("sparse_output", sparse_output)
     atoms = _check_dictionary(dictionary, signals.X.shape[1])
+    if not as_sparse and not is_dask(X):  # before the default alpha, which is then slow too
+        _check_dense_codes(signals, atoms)
     is_pursuit = n_nonzero is not None or max_error is not None
     chosen, tol = check_penalty(penalty), real("tol", tol)
     if is_pursuit and (alpha is not None or not is_plain_l1(chosen)):
