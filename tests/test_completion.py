@@ -266,3 +266,39 @@ def test_sorted_cells_are_as_good_as_shuffled_ones():
         model = ss.MatrixCompletionCV().fit_cells(rows[order], columns[order], values[order])
         errors.append(np.std(model.predict_cells(*everywhere) - truth.ravel()))
     assert errors[0] < 1.1 * errors[1]
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Index])
+def test_many_rows_are_each_recommended_their_best_gaps(form):
+    _, X = make_matrix(20, 12)
+    X[5] = 1
+    model = ss.MatrixCompletion().fit(X)
+    rows = [7, 5, 2, 7]
+    for row, found in zip(rows, model.recommend(form(rows), 3), strict=True):
+        gaps = np.flatnonzero(np.isnan(X[row]))
+        assert_array_equal(found, gaps[np.argsort(-model.predict_cells(row, gaps))[:3]])
+    assert [len(each) for each in model.recommend(range(4, 6), 1)] == [1, 0]
+    assert model.recommend([]) == []
+
+
+def test_a_tuple_is_one_row_to_recommend_to():
+    model = ss.MatrixCompletion().fit_cells([("a", 1), ("b", 2)], ["x", "y"], [1, 2])
+    assert model.recommend(("a", 1)).tolist() == ["y"]
+    assert [each.tolist() for each in model.recommend([("a", 1), ("b", 2)])] == [["y"], ["x"]]
+
+
+@pytest.mark.parametrize("name", ["eve", 99])
+def test_one_id_folds_in_all_its_cells(name):
+    _, X = make_matrix(20, 12)
+    once, repeated = (
+        ss.MatrixCompletion().fit(X).fold_in(rows, [0, 3], [2, -1]) for rows in (name, [name] * 2)
+    )
+    assert once.row_ids_[-1] == name
+    assert_array_equal(once.row_factors_, repeated.row_factors_)
+
+
+def test_two_columns_of_ids_are_not_taken_for_a_matrix():
+    table = pd.DataFrame({"userId": [1, 1, 2], "movie_id": [7, 8, 7]})
+    with pytest.raises(ValueError, match="fit_cells"):
+        ss.MatrixCompletion().fit(table, [5, 3, 4])
+    assert ss.MatrixCompletion().fit(table.set_axis(["user_age", "books"], axis=1)).rank_ <= 2

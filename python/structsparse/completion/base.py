@@ -59,30 +59,28 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         row_of, column_of = np.broadcast_arrays(row_of, column_of)
         return self._units.restore(self._model().predict(row_of, column_of), column_of)
 
-    def recommend(self, row: Hashable, n_items: int = 10) -> NDArray[Any]:
-        """The ids of the `n_items` columns that this row has not rated, best first."""
+    def recommend(self, row: Hashable | ArrayLike, n_items: int = 10) -> Any:
+        """The ids of the `n_items` columns that this row has not rated, best first.
+
+        A list, array or Series of rows gives a list of such arrays, and a tuple is one id. A row
+        gets fewer if it has rated nearly all. An unknown row gets the best columns overall.
+        """
         check_is_fitted(self)
-        [position] = _find("row", self._rows, [row])
-        columns = np.arange(len(self.column_ids_))
-        scores = self._units.restore(
-            self._model().predict(np.full_like(columns, position), columns), columns
-        )
-        is_new = np.ones(len(columns), bool)
-        if position >= 0:
-            is_new[self._seen.indices[slice(*self._seen.indptr[position : position + 2])]] = False
-        candidates, count = np.flatnonzero(is_new), integer("n_items", n_items)
-        if count < len(candidates):
-            candidates = candidates[
-                scores[candidates] >= np.partition(scores[candidates], -count)[-count]
-            ]
-        return self.column_ids_[candidates[np.argsort(-scores[candidates], kind="stable")[:count]]]
+        count = integer("n_items", n_items)
+        is_one = isinstance(row, Hashable) and not isinstance(row, range)
+        positions = _find("row", self._rows, [row] if is_one else row)
+        lists = [self._best_unrated(position, count) for position in positions.tolist()]
+        return lists[0] if is_one else lists
 
     def fold_in(self, rows: ArrayLike, columns: ArrayLike, values: ArrayLike) -> Self:
         """Adds new rows from their cells, with the columns held as they are.
 
         `predict_cells` and `recommend` then know them. Cells in unknown columns are skipped.
+        `rows` may be one id, for all the cells.
         """
         check_is_fitted(self)
+        if is_one_label(rows):
+            rows = np.repeat(check_labels("rows", [rows]), np.size(values))
         cells = from_columns(rows, columns, values)
         for known in cells.row_ids[self._rows.find(cells.row_ids) >= 0][:1].tolist():
             raise ValueError(f"The row {known!r} is in the model already: refit to change it")
@@ -181,6 +179,21 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.row_ids_, self.column_ids_ = cells.row_ids.copy(), cells.column_ids.copy()
         self._rows, self._columns = LabelIndex(self.row_ids_), LabelIndex(self.column_ids_)
         self._seen = _pattern(cells)
+
+    def _best_unrated(self, position: int, count: int) -> NDArray[Any]:
+        columns = np.arange(len(self.column_ids_))
+        scores = self._units.restore(
+            self._model().predict(np.full_like(columns, position), columns), columns
+        )
+        is_new = np.ones(len(columns), bool)
+        if position >= 0:
+            is_new[self._seen.indices[slice(*self._seen.indptr[position : position + 2])]] = False
+        candidates = np.flatnonzero(is_new)
+        if count < len(candidates):
+            candidates = candidates[
+                scores[candidates] >= np.partition(scores[candidates], -count)[-count]
+            ]
+        return self.column_ids_[candidates[np.argsort(-scores[candidates], kind="stable")[:count]]]
 
     def _model(self) -> Model:
         return Model(

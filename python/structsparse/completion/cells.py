@@ -1,5 +1,6 @@
 """Observed cells, from the forms in which users hold them."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -107,9 +108,11 @@ def _from_sparse_table(table: Any, estimator: Any, fitting: bool) -> Cells:
 
 def _reject_list_of_ratings(table: Any) -> None:
     names = [str(name).lower() for name in table.columns[:5]]
-    kinds = ("user", "customer"), ("item", "movie", "film", "product", "book", "song", "rating")
-    if len(table.columns) in (3, 4) and all(
-        any(word in name for word in words for name in names) for words in kinds
+    kinds = "user|customer", "item|movie|film|product|book|song|rating"
+    # Two columns are the ids alone, as in fit(table[["user", "item"]], table.rating).
+    pattern = {2: "({})[ _]?(id)?", 3: ".*({}).*", 4: ".*({}).*"}.get(len(table.columns))
+    if pattern and all(
+        any(re.fullmatch(pattern.format(words), name) for name in names) for words in kinds
     ):
         raise ValueError(
             "X looks like a list of ratings, but is read as a matrix of users by items. "
