@@ -157,3 +157,27 @@ def test_every_form_and_unit_of_image(restorer):
             assert_allclose(np.asarray(given, float), pixels, rtol=0)
     for scale, shift in (1e-6, 0), (1e6, 0), (1, 1e8), (1e-200, 0), (1e200, 0):
         assert error((restore(pixels * scale + shift) - shift) / scale, expected) < 0.1
+
+
+def test_nan_or_masked_pixels_need_no_mask():
+    clean = make_image(24, 24, 3).round()
+    mask = np.random.default_rng(0).random(clean.shape) < 0.8
+    expected = image.inpaint(clean, mask)
+    assert_array_equal(image.inpaint(np.where(mask, clean, np.nan)), expected)
+    assert_array_equal(
+        image.inpaint(np.ma.array(clean.astype(np.uint8), mask=~mask)), expected.round()
+    )
+    with pytest.raises(ValueError, match="needs a mask"):
+        image.inpaint(clean.astype(np.uint8))
+
+
+def test_conventions_of_other_libraries_are_noticed():
+    pixels = make_image(24, 24, 3).astype(np.uint8)
+    scratch = np.eye(24, dtype=bool)
+    pixels[scratch] = 255
+    with pytest.warns(UserWarning, match="invert it"):
+        image.inpaint(pixels, scratch)
+    with pytest.warns(UserWarning, match="image's units"):
+        image.denoise(pixels, 20 / 255)
+    with pytest.raises(TypeError, match="not a path"):
+        image.denoise("photograph.png")

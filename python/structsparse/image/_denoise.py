@@ -1,5 +1,6 @@
 """Removing Gaussian noise."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ VARIANCE_SHARE = 0.7
 HALFWAY_VARIANCE = 0.21
 #: The noise that the last matching sees. With none, it gathers the pilot's own artefacts.
 GUIDE_SHARE = 0.25
+#: The standard deviation of the error of rounding to integers.
+ROUNDING_NOISE = 12**-0.5
 
 
 def denoise(image: ArrayLike, sigma: float | None = None, *, verbose: bool = False) -> NDArray[Any]:
@@ -43,8 +46,16 @@ def denoise(image: ArrayLike, sigma: float | None = None, *, verbose: bool = Fal
         Show a progress bar.
     """
     picture = Picture.check(check_image(image))
+    if sigma is not None:
+        sigma = real("sigma", sigma)
+        if picture.original.dtype.kind in "iu" and 0 < sigma < ROUNDING_NOISE:
+            warnings.warn(
+                f"sigma={sigma:.3g} is below the rounding of an image of integers, so little will "
+                f"change. It is in the image's units, and the values span {picture.extent:g}.",
+                stacklevel=2,
+            )
     with serial_blas:
-        sigma = noise_of(picture) if sigma is None else real("sigma", sigma)
+        sigma = noise_of(picture) if sigma is None else sigma
         if sigma <= 1e-7 * picture.extent or not picture.channels:
             return picture.original.copy()
         sides = dict.fromkeys(picture.side(*pair) for pair in CODING_SIDES)

@@ -1,5 +1,6 @@
 """Filling missing pixels."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -23,22 +24,35 @@ REFINEMENTS = 4
 NOISE_VARIANCE = 2e-5
 
 
-def inpaint(image: ArrayLike, mask: ArrayLike, *, verbose: bool = False) -> NDArray[Any]:
+def inpaint(
+    image: ArrayLike, mask: ArrayLike | None = None, *, verbose: bool = False
+) -> NDArray[Any]:
     """The image with its missing pixels filled, and the others exactly as they were.
 
     Parameters
     ----------
     image : array of shape (height, width) or (height, width, channels)
         Integers or floats, of any range. The missing pixels may hold anything.
-    mask : boolean array of shape (height, width), or that of the image
-        True where the image is observed.
+    mask : boolean array of shape (height, width), or that of the image, default=None
+        True where the image is observed, which is the reverse of scikit-image and OpenCV. By
+        default, the missing pixels are those that are NaN, or masked in a masked array.
     verbose : bool, default=False
         Show a progress bar.
     """
     original = check_image(np.ma.getdata(image) if np.ma.isMaskedArray(image) else image)
+    if mask is None:
+        if original.dtype.kind != "f" and not np.ma.isMaskedArray(image):
+            raise ValueError("An image of integers needs a mask, True where it is observed")
+        mask = ~(np.isnan(original) | np.ma.getmask(image))
     if np.shape(mask) not in (original.shape, original.shape[:2]):
         raise ValueError(f"mask has shape {np.shape(mask)}, but image has {original.shape}")
     picture = Picture.check(original, check_mask(mask, np.shape(mask)))
+    if not picture.channels and _hides_the_picture(picture):
+        warnings.warn(
+            "mask keeps pixels of one colour and hides all the detail, so the result is flat. It "
+            "must be True where the image is observed: if it marks the damage, invert it.",
+            stacklevel=2,
+        )
     side, unit = picture.side(*SIDES), picture.usual_extent()
     with serial_blas:
         if picture.channels:
@@ -54,6 +68,11 @@ def inpaint(image: ArrayLike, mask: ArrayLike, *, verbose: bool = False) -> NDAr
             return _inpaint_tile(tile, is_observed, model.components_, side)
 
         return picture.restore(restore, unit, verbose)
+
+
+def _hides_the_picture(picture: Picture) -> bool:
+    hidden = picture.pixels[~np.all(np.asarray(picture.mask), axis=2)]
+    return bool(np.isfinite(hidden).all() and (hidden != hidden[:1]).any())
 
 
 def _means(patches: Floats, masks: NDArray[np.bool_]) -> Floats:

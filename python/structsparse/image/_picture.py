@@ -1,5 +1,6 @@
 """A user's image, checked, and restored tile by tile."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -21,6 +22,8 @@ Window = tuple[slice, slice]
 
 
 def check_image(image: ArrayLike) -> NDArray[Any]:
+    if isinstance(image, str | os.PathLike):
+        raise TypeError("image must be an array, not a path: read it first, as with PIL.Image.open")
     pixels = np.asarray(image)
     if np.ma.is_masked(image):
         raise ValueError("image has masked pixels: fill them first, with inpaint")
