@@ -36,7 +36,7 @@ def check_labels(name: str, values: object) -> NDArray[Any]:
     else:
         is_complete = labels.dtype.kind not in "fMm" or bool((labels == labels).all())
     if not is_complete:
-        raise ValueError(f"{name} has a missing label")
+        raise ValueError(f"{name} has a missing label (None or NaN): drop or fill those entries")
     return labels
 
 

@@ -89,6 +89,25 @@ def column_labels(X: MatrixLike) -> NDArray[Any] | None:
     return np.fromiter(X.columns, object) if hasattr(X, "columns") else None
 
 
+def check_row_order(X: MatrixLike, y: object) -> None:
+    """Rows are paired by position, which is wrong if the same labels come in two orders.
+
+    An index of 0, 1, 2, … is what pandas gives to unlabelled rows, and says nothing.
+    """
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")):
+        return
+    rows, targets = X.index, y.index  # type: ignore[attr-defined]
+    if len(rows) != len(targets) or rows.equals(targets):
+        return
+    if any(np.array_equal(index, np.arange(len(index))) for index in (rows, targets)):
+        return
+    if set(rows) == set(targets):
+        raise ValueError(
+            "X and y have the same row labels in different orders. Give y.loc[X.index] to pair "
+            "them by label, or y.to_numpy() to pair them by position."
+        )
+
+
 def _check_repeated_names(labels: NDArray[Any], estimator: Any, fitting: bool) -> None:
     """Several probes of one gene share its name, which scikit-learn's own check refuses."""
     if estimator is None:
@@ -108,6 +127,10 @@ def _reject_other_than_numbers(X: MatrixLike) -> None:
             raise ValueError(
                 f"X has columns that are not numbers, {names[:5]}: encode or drop them"
             )
+    elif (isinstance(X, list | tuple) or np.ndim(X) == 1) and isinstance(next(iter(X), 0), str):
+        raise ValueError(
+            "X holds text: turn it into numbers first, as with scikit-learn's TfidfVectorizer"
+        ) from None
 
 
 def _is_readable(X: MatrixLike, in_any_type: bool) -> bool:

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._checks import finite_numbers
 from ._estimator import fitting
 from ._limits import check_limit, check_memory
+from ._matrix import check_row_order
 from ._soundness import to_dense
 from ._threads import interruptibly
 from ._typing import Floats, MatrixLike
@@ -109,6 +110,7 @@ class _MultipleKernel(BaseEstimator):
 
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
         """Fits the model to X, which is made dense, and a 1-D y."""
+        check_row_order(X, y)
         with fitting(self) as draft:
             draft._fit(*validate_data(draft, _dense(X), y, dtype=np.float64, copy=True))
         return self

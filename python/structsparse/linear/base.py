@@ -14,7 +14,7 @@ from .. import _core
 from .._checks import flag, option, real
 from .._estimator import fitting
 from .._lazy import computed, is_dask
-from .._matrix import check_matrix, column_labels
+from .._matrix import check_matrix, check_row_order, column_labels
 from .._progress import progress_bar
 from .._typing import Floats, MatrixLike
 from ..penalties import L1, Penalty
@@ -60,6 +60,7 @@ class LinearModel(BaseEstimator):
         **extra: Any,
     ) -> Self:
         settings = Settings.check(self.tol, self.max_iter, self.solver)
+        check_row_order(X, y)
         with fitting(self) as model:
             checked, [y] = check_matrix(X, model, streams=True), computed(y)
             problem = make_problem(

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import numbers
 from .._lazy import computed
+from .._matrix import check_row_order
 from .._typing import Floats, MatrixLike
 from .base import LinearModel
 from .problem import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Problem, check_sample_weight
@@ -69,6 +70,7 @@ class Regressor(RegressorMixin, LinearModel):
         task: Any = None,
     ) -> float:
         """The R² of `predict`: over all the rows for tasks, and the mean over many targets."""
+        check_row_order(X, y)
         predicted, y, sample_weight = computed(self.predict(X, offset, task), y, sample_weight)
         if predicted.ndim == 1 or np.shape(y) != predicted.shape:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
@@ -142,6 +144,7 @@ class Classifier(ClassifierMixin, LinearModel):
         task: Any = None,
     ) -> float:
         """The accuracy of `predict`."""
+        check_row_order(X, y)
         predicted, y, sample_weight = computed(self.predict(X, offset, task), y, sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 

@@ -156,7 +156,8 @@ def make_problem(
         y if type(y) is np.ndarray and y.ndim == 1 else _check_y(y, not classify and task is None)
     )
     if len(values) != n_samples:
-        raise ValueError(f"X has {n_samples} rows but y has {len(values)}")
+        advice = ". Samples must be rows: transpose X" if len(values) == n_features else ""
+        raise ValueError(f"X has {n_samples} rows but y has {len(values)}{advice}")
     weights = sample_weights = check_sample_weight(sample_weight, n_samples)
     if not weights.all() and (isinstance(X, np.ndarray) or hasattr(X, "nnz")):
         assert_all_finite(X, input_name="X")  # the core skips the rows without weight

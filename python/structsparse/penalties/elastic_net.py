@@ -109,7 +109,10 @@ def check_penalty(penalty: object) -> Penalty:
     if penalty is None:
         return L1()
     if not isinstance(penalty, Penalty):
-        raise TypeError(f"penalty must be an instance such as L1() or KSupport(5), not {penalty!r}")
+        raise TypeError(
+            "penalty must be an instance such as L1(), KSupport(5) or LatentGroup(groups), "
+            f"not {penalty!r:.80}"
+        )
     return penalty
 
 

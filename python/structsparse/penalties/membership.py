@@ -63,7 +63,8 @@ class Membership:
 def resolve(groups: Any, layout: Layout) -> Membership:
     if isinstance(groups, str | bytes) or not hasattr(groups, "__len__"):
         raise TypeError(
-            f"groups must be labels, a list of groups or a dict of them, not {groups!r}"
+            f"groups must be labels, a list of groups or a dict of them, not {groups!r}. "
+            "For a GMT file, give structsparse.groups.read_gmt(path)."
         )
     if len(groups) == 0:
         raise ValueError("groups is empty")
@@ -118,13 +119,17 @@ def _from_lists(names: list[Any], lists: list[Any], is_named: bool, layout: Layo
 
 def _from_names(names: list[Any], lists: list[Any], is_named: bool, layout: Layout) -> Membership:
     if layout.feature_names is None:
-        raise ValueError("groups names its members, so X must be a DataFrame with those columns")
+        raise ValueError(
+            "groups names its members, so X must be a DataFrame with those columns. In a "
+            'pipeline, call set_output(transform="pandas") so that the names reach this step.'
+        )
     columns = defaultdict(list)
     for column, label in enumerate(layout.feature_names):
         columns[str(label)].append(column)
     everyone = {member for members in lists for member in members}
     if not all(isinstance(member, str) for member in everyone):
         raise TypeError("groups mixes column names with other members")
+    _reject_other_case(everyone, set(columns))
     found = {
         name: [column for member in members for column in columns.get(member, ())]
         for name, members in zip(names, lists, strict=True)
@@ -140,6 +145,18 @@ def _from_names(names: list[Any], lists: list[Any], is_named: bool, layout: Layo
         n_unmeasured=len(everyone.difference(columns)),
         skipped=tuple(name for name in found if name not in measured),
     )
+
+
+def _reject_other_case(members: set[str], columns: set[str]) -> None:
+    """Mouse and human genes differ in case, but a few, such as C3, match and would be fitted."""
+    lowered = {name.lower() for name in columns}
+    near = {member for member in members - columns if member.lower() in lowered}
+    if len(near) > (matched := len(members & columns)):
+        raise ValueError(
+            f"{matched} group members are columns of X, and {len(near)} more, such as "
+            f"{_few(near)}, differ from one only in case. Give them the same case, as with "
+            "X.rename(columns=str.upper)."
+        )
 
 
 def _from_positions(names: list[Any], lists: list[Any], is_named: bool, size: int) -> Membership:
