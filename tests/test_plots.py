@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import structsparse as ss
 from problems import make_data
@@ -99,3 +101,17 @@ def test_topics_keep_words_literal():
     ax = ss.plot.topics(model, words)
     ax.figure.canvas.draw()
     assert [text.get_text().split("\n") for text in ax.texts] == model.top_words(words)
+
+
+def test_cv_draws_a_completion():
+    model = ss.MatrixCompletionCV().fit(make_data(30, 8)[0])
+    curve, star = rendered(ss.plot.cv(model)).lines
+    assert_allclose(curve.get_ydata(), -model.cv_results_["mean_test_score"])
+    assert_allclose(star.get_xydata(), [[model.alpha_, -model.best_score_]])
+
+
+def test_a_pipeline_is_drawn_as_its_last_step():
+    model = ss.SparseRegressorCV(ss.Group(list("aabb")))
+    pipeline = make_pipeline(StandardScaler(), model).fit(*make_data(40, 4))
+    assert len(ss.plot.groups(pipeline).patches) == len(model.selected_groups_) > 0
+    assert ss.plot.cv(pipeline).lines[1].get_xdata() == [model.alpha_]

@@ -12,6 +12,7 @@ from .components.synthesis import SparsePCA, StructuredPCA
 from .dictionary.coding import sparse_encode
 from .dictionary.learning import DictionaryLearning
 from .dictionary.topics import TopicTree
+from .inspection import top_features
 from .kernels import MultipleKernelClassifier, MultipleKernelRegressor
 from .linear.estimators import (
     KSupportClassifier,
@@ -81,6 +82,7 @@ __all__ = [
     "penalties",
     "save",
     "sparse_encode",
+    "top_features",
 ]
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from ._threads import serial_blas
@@ -23,6 +24,11 @@ def fitting(estimator: Estimator) -> Iterator[Estimator]:
     with serial_blas:
         yield draft
     estimator.__dict__ = draft.__dict__
+
+
+def last_step(model: Any) -> Any:
+    """The estimator that ends a pipeline, or any other model itself."""
+    return last_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
 def draw_seed(random_state: Any) -> int:

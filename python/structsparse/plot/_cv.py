@@ -8,21 +8,42 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from sklearn.utils.validation import check_is_fitted
 
+from .._estimator import last_step
 from .._typing import Floats
+from ..completion.cross_validated import MatrixCompletionCV
 from ..linear.cross_validated import CrossValidated
 from ..penalties import ElasticNet, KSupport
 from ._axes import add_legend, axes_or_new, keep_literal, set_alpha_axis
 
 
-def cv(model: CrossValidated, ax: Axes | None = None) -> Axes:
+def cv(model: Any, ax: Axes | None = None) -> Axes:
     """Draws a fitted search, with a star on its choice.
 
     A search over k is a map of k against alpha. Any other is one curve for each penalty, in a band
-    of one standard error.
+    of one standard error. The model may end a pipeline.
     """
-    if not isinstance(model, CrossValidated):
+    model = last_step(model)
+    if not isinstance(model, CrossValidated | MatrixCompletionCV):
         raise TypeError(f"model must be a cross-validated estimator, not a {type(model).__name__}")
     check_is_fitted(model, "cv_results_")
+    ax = axes_or_new(ax)
+    set_alpha_axis(ax, model.cv_results_["alpha"])
+    draw = _draw_linear if isinstance(model, CrossValidated) else _draw_completion
+    height = draw(ax, model)
+    ax.plot(model.alpha_, height, "*", markersize=14, color="crimson", markeredgecolor="white")
+    return ax
+
+
+def _draw_completion(ax: Axes, model: Any) -> float:
+    """Returns the height of the choice."""
+    errors = -model.cv_results_["mean_test_score"]
+    _draw_curves(ax, model.cv_results_, [np.arange(len(errors))], errors)
+    ax.set_ylabel("held-out mean squared error")
+    return float(errors.min())
+
+
+def _draw_linear(ax: Axes, model: Any) -> float:
+    """Returns the height of the choice."""
     results = model.cv_results_
     is_loss = model.scoring is None
     values = results["mean_test_score"] * (-1 if is_loss else 1)
@@ -30,8 +51,6 @@ def cv(model: CrossValidated, ax: Axes | None = None) -> Axes:
     rows = [np.flatnonzero(results["candidate"] == i) for i in np.unique(results["candidate"])]
     ks = {penalty.k for penalty in results["penalty"] if isinstance(penalty, KSupport)}
 
-    ax = axes_or_new(ax)
-    set_alpha_axis(ax, results["alpha"])
     if len(ks) == len(rows) > 1 and min(map(len, rows)) > 1 and results["alpha"].all():
         rows.sort(key=lambda own: results["penalty"][own[0]].k)
         _draw_map(ax, results, rows, values, is_loss, f"held-out {name}")
@@ -40,8 +59,7 @@ def cv(model: CrossValidated, ax: Axes | None = None) -> Axes:
         _draw_curves(ax, results, rows, values)
         keep_literal(ax.set_ylabel(f"held-out {name}"))
         height = values[model.best_index_]
-    ax.plot(model.alpha_, height, "*", markersize=14, color="crimson", markeredgecolor="white")
-    return ax
+    return height
 
 
 def _draw_curves(ax: Axes, results: dict[str, Any], rows: list[Any], values: Floats) -> None:

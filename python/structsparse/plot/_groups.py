@@ -6,11 +6,16 @@ from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import integer
+from .._estimator import last_step
 from ._axes import axes_or_new, keep_literal
 
 
 def groups(model: Any, ax: Axes | None = None, *, n_groups: int = 20) -> Axes:
-    """Draws a bar for each of a fitted model's `n_groups` strongest groups."""
+    """Draws a bar for each of a fitted model's `n_groups` strongest groups.
+
+    The model may end a pipeline.
+    """
+    model = last_step(model)
     check_is_fitted(model)
     if not hasattr(model, "selected_groups_"):
         raise ValueError("model has no groups: fit it with a group or tree penalty")
