@@ -154,7 +154,7 @@ def other_calls(size):
         "completion": partial(ss.MatrixCompletion().fit, ratings),
         "completion CV": partial(ss.MatrixCompletionCV().fit, ratings),
         "predict_cells": partial(completion.predict_cells, rows, columns),
-        "recommend": partial(completion.recommend, np.arange(users)),
+        "recommend": partial(completion.recommend, 3),
         "completion transform": partial(completion.transform, ratings),
         "save": partial(ss.save, completion, file),
         "load": partial(ss.load, file),

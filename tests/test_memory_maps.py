@@ -71,7 +71,7 @@ def test_linear_models_copy_no_memory_map(dtype, order, tmp_path):
 
 
 def test_reduced_rank_copies_no_tall_memory_map(tmp_path):
-    X, y = make_data(30_000, 200)
+    X, y = make_data(60_000, 40)
     model, Y, lazy = ss.ReducedRankRegressor(2), np.c_[y, y**2], mapped(X, tmp_path)
     assert peak_bytes(lambda: model.fit(lazy, Y)) < X.nbytes / 2
     known = np.linalg.lstsq(X - X.mean(axis=0), Y, rcond=None)[0]

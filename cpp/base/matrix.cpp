@@ -56,8 +56,12 @@ void copy_transposed(ConstBlock from, Block to) {
 }
 
 void mirror_lower(Block block) {
-  for (Index j = 0; j < block.columns; ++j) {
-    for (Index i = 0; i < j; ++i) block(i, j) = block(j, i);
+  constexpr Index kBand = 16;
+  for (Index first = 0; first < block.columns; first += kBand) {
+    const Index last = std::min(first + kBand, block.columns);
+    for (Index j = first; j < block.columns; ++j) {
+      for (Index i = first; i < std::min(last, j); ++i) block(i, j) = block(j, i);
+    }
   }
 }
 

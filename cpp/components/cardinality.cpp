@@ -30,7 +30,12 @@ struct Candidate {
 
 /// The `count` largest positions, in increasing order.
 Indices top_positions(View scores, Index count) {
-  Indices order = index_range(0, ssize(scores));
+  Indices order;
+  for (Index j = 0; j < ssize(scores); ++j) {
+    if (scores[j] == kInfinity) order.push_back(j);
+  }
+  if (ssize(order) == count) return order;
+  order = index_range(0, ssize(scores));
   count = std::min(count, ssize(scores));
   std::ranges::nth_element(order, order.begin() + count, {},
                            [&](Index j) { return std::pair(-scores[j], j); });
@@ -152,13 +157,11 @@ void improve_by_swaps(const Covariance& covariance, Candidate& candidate) {
   }
 }
 
-/// The least of the bounds by the top eigenvalue, the trace, Gershgorin's discs and some simple
-/// duals.
-double simple_bound(const Covariance& covariance, Index count, Eigenpair top) {
+/// The least of the bounds by the trace, Gershgorin's discs and some simple duals.
+double simple_bound(const Covariance& covariance, Index count) {
   const View diagonal = covariance.diagonal();
   double bound =
-      std::min(top.value + top.error, sum(take(diagonal, top_positions(diagonal, count))) +
-                                          (count - 1) * covariance.deficit());
+      sum(take(diagonal, top_positions(diagonal, count))) + (count - 1) * covariance.deficit();
   const Matrix* entries = covariance.entries();
   if (!entries) return bound;
   double disc = -kInfinity, largest = 0;
@@ -199,10 +202,17 @@ CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts,
     };
     const Span principal = add_start();
     std::ranges::generate(principal, [&] { return normal(generator); });
-    const Eigenpair top =
-        lead([&](View x, Span out) { copy(covariance.multiply(as_const_block(x)).column(0), out); },
-             1e-7, principal);
-    fit.upper_bounds[c] = std::max(simple_bound(covariance, count, top), 0.0);
+    const auto multiply = [&](View x, Span out) {
+      copy(covariance.multiply(as_const_block(x)).column(0), out);
+    };
+    // A rough eigenvector is start enough. Its value needs digits only if it is the best bound.
+    double bound = simple_bound(covariance, count);
+    Eigenpair top = lead(multiply, 1e-2, principal);
+    if (top.value < bound) {
+      top = lead(multiply, 1e-7, principal);
+      bound = std::min(bound, top.value + top.error);
+    }
+    fit.upper_bounds[c] = std::max(bound, 0.0);
     if (top.value <= negligible) continue;
     const Span single = add_start();
     fill(single, 0);

@@ -6,7 +6,7 @@
 
 namespace structsparse {
 
-class DenseColumns final : public Columns {
+class DenseColumns : public Columns {
  public:
   /// Writes the standardised columns of the listed features.
   using Source = std::function<void(IndexView features, Block out)>;

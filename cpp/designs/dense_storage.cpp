@@ -16,6 +16,8 @@ constexpr Index kLeastBlasVectors = 16;
 constexpr Index kBlasTileLength = 256;
 // Two strips of this many rows fit in the first-level cache.
 constexpr Index kGramRows = 128;
+// More would push the rows in use out of the second-level cache.
+constexpr Index kMostFetchedBytes = 300'000;
 
 /// `values`, one row for each listed row, among `size` rows of zeros. A view if there are no
 /// others.
@@ -184,6 +186,7 @@ void DenseStorage::add_product(const Reading& reading, ConstBlock coefficients, 
 void DenseStorage::gather(const Reading& reading, IndexView features, Block out) const {
   // From rows, write one cache line of each column at a time.
   const Index band = layout_.row_major ? 16 : out.rows;
+  const bool is_whole = out.rows == rows();
   with_numbers([&](auto number) {
     parallel_ranges(out.rows, 4.0 * out.columns, [&](Index first, Index last) {
       for (Index start = first; start < last; start += band) {
@@ -191,8 +194,13 @@ void DenseStorage::gather(const Reading& reading, IndexView features, Block out)
         for (Index slot = 0; slot < out.columns; ++slot) {
           const Index j = features[slot];
           const double center = reading.centers[j], scale = reading.scales[j];
-          for (Index i = start; i < stop; ++i) {
-            out(i, slot) = (number(reading.rows[i], j) - center) * scale;
+          double* column = &out(0, slot);
+          if (is_whole) {
+#pragma omp simd
+            for (Index i = start; i < stop; ++i) column[i] = (number(i, j) - center) * scale;
+          } else {
+            for (Index i = start; i < stop; ++i)
+              column[i] = (number(reading.rows[i], j) - center) * scale;
           }
         }
       }
@@ -217,7 +225,8 @@ Matrix DenseStorage::gram(const Reading& reading, View weights, ConstBlock y) co
     const Index* rows = &reading.rows[first];
     double roots[kGramRows];
     for (Index i = 0; i < count; ++i) roots[i] = std::sqrt(weights[first + i]);
-    Matrix packed(count * width * strips, 1);
+    thread_local Matrix packed;
+    packed.resize(count * width * strips, 1);
     fill(packed.column(0).last(count * width), 0);
     with_numbers([&](auto number) {
       // Rows are read from end to end, columns one strip at a time.
@@ -239,7 +248,14 @@ Matrix DenseStorage::gram(const Reading& reading, View weights, ConstBlock y) co
       double* out = &packed(j / width * width * count + j % width, 0);
       for (Index i = 0; i < count; ++i) out[i * width] = y(first + i, j - d) * roots[i];
     }
-    simd::kernels().add_gram(&packed(0, 0), count, strips, total.data, total.stride);
+    // Reading the next rows takes a third as long as multiplying a hundred columns.
+    const Index next = std::min(first + count, n - 1), last = std::min(next + kGramRows, n) - 1;
+    const Index bytes = (reading.rows[last] - reading.rows[next] + 1) * layout_.stride;
+    const bool fetches = layout_.row_major && bytes > 0 && bytes <= kMostFetchedBytes;
+    simd::kernels().add_gram(
+        &packed(0, 0), count, side, total.data, total.stride,
+        static_cast<const char*>(layout_.data) + fetches * reading.rows[next] * layout_.stride,
+        fetches * bytes);
   };
   sum_in_parallel((n + kGramRows - 1) / kGramRows, n * (side + side * side / 10.0), gram.all(),
                   add_rows);

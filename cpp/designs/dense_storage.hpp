@@ -6,7 +6,7 @@
 namespace structsparse {
 
 /// A dense matrix, read along its rows or along its columns: its lines.
-class DenseStorage final : public Storage {
+class DenseStorage : public Storage {
  public:
   struct Layout {
     const void* data;

@@ -29,46 +29,6 @@ struct StoredMoments {
   }
 };
 
-/// One line's entries, with what is to be subtracted from each.
-template <class Number, class Integer, class Center>
-struct Entries {
-  const Integer* positions;
-  const Number* values;
-  Index count;
-  Center center;
-
-  double value(Index e) const { return values[e] - center(positions[e]); }
-};
-
-// The two inner loops stay out of line: inlined, they lose their registers to the outer ones.
-
-/// out[position] += value·factors, on interleaved vectors.
-template <int kWidth, class Entries>
-[[gnu::noinline]] void scatter(const Entries line, const double* __restrict factors,
-                               double* __restrict out) {
-  double own[kWidth];
-  for (int v = 0; v < kWidth; ++v) own[v] = factors[v];
-#pragma GCC unroll 2
-  for (Index e = 0; e < line.count; ++e) {
-    double* sums = out + Index{line.positions[e]} * kWidth;
-    const double value = line.value(e);
-    for (int v = 0; v < kWidth; ++v) sums[v] += value * own[v];
-  }
-}
-
-/// out = Σ value·in[position], on interleaved vectors.
-template <int kWidth, class Entries>
-[[gnu::noinline]] void collect(const Entries line, const double* __restrict in,
-                               double* __restrict out) {
-  double totals[kWidth] = {};
-  for (Index e = 0; e < line.count; ++e) {
-    const double *factors = in + Index{line.positions[e]} * kWidth, value = line.value(e);
-#pragma omp simd
-    for (int v = 0; v < kWidth; ++v) totals[v] += value * factors[v];
-  }
-  for (int v = 0; v < kWidth; ++v) out[v] = totals[v];
-}
-
 template <class Number, class Integer>
 class SparseStorage final : public Storage {
  public:
@@ -212,65 +172,55 @@ class SparseStorage final : public Storage {
       const Index width = std::min<Index>(8, out.columns - v);
       const ConstBlock from = in.block(0, v, in.rows, width);
       const Block to = out.block(0, v, out.rows, width);
-      if (width == 1) multiply_interleaved<1>(reading, from, to, transposed);
-      if (width == 2) multiply_interleaved<2>(reading, from, to, transposed);
-      if (width > 2 && width <= 4) multiply_interleaved<4>(reading, from, to, transposed);
-      if (width > 4) multiply_interleaved<8>(reading, from, to, transposed);
+      multiply_interleaved(reading, from, to, transposed);
     }
   }
 
   /// Interleaving the vectors lets each stored entry reach all of them in one cache line.
-  template <int kWidth>
   void multiply_interleaved(const Reading& reading, ConstBlock in, Block out,
                             bool transposed) const {
+    const int width = in.columns == 1 ? 1 : in.columns <= 4 ? 4 : 8;
     const auto place = [&](bool is_row, Index i) { return is_row ? reading.rows[i] : i; };
-    const Index in_size = kWidth * (transposed ? rows() : columns());
-    const Index out_size = kWidth * (transposed ? columns() : rows());
+    const Index in_size = width * (transposed ? rows() : columns());
+    const Index out_size = width * (transposed ? columns() : rows());
     const Buffer source = allocate(in_size), result = allocate(out_size);
     fill(Span(source.get(), in_size), 0);
     fill(Span(result.get(), out_size), 0);
     for (Index i = 0; i < in.rows; ++i) {
-      for (Index v = 0; v < in.columns; ++v) source[place(transposed, i) * kWidth + v] = in(i, v);
+      for (Index v = 0; v < in.columns; ++v) source[place(transposed, i) * width + v] = in(i, v);
     }
-    if (reading.is_centered) {
-      multiply_lines<kWidth>(reading, source.get(), {result.get(), size_t(out_size)}, transposed,
-                             [&](Index line, Index position) {
-                               return reading.centers[row_major_ ? position : line];
-                             });
-    } else {
-      multiply_lines<kWidth>(reading, source.get(), {result.get(), size_t(out_size)}, transposed,
-                             [](Index, Index) { return 0.0; });
-    }
+    multiply_lines(reading, width, source.get(), {result.get(), size_t(out_size)}, transposed);
     for (Index i = 0; i < out.rows; ++i) {
       for (Index v = 0; v < out.columns; ++v)
-        out(i, v) += result[place(!transposed, i) * kWidth + v];
+        out(i, v) += result[place(!transposed, i) * width + v];
     }
   }
 
-  template <int kWidth, class Center>
-  void multiply_lines(const Reading& reading, const double* in, Span out, bool transposed,
-                      Center center) const {
+  void multiply_lines(const Reading& reading, int width, const double* in, Span out,
+                      bool transposed) const {
     const Index count = row_major_ ? ssize(reading.rows) : columns();
     const Index bands = (count + kBand - 1) / kBand;
     const auto for_band = [&](Index band, auto visit) {
       for (Index i = band * kBand; i < std::min(count, (band + 1) * kBand); ++i) {
         const Index line = row_major_ ? reading.rows[i] : i, first = starts_[line];
-        const auto line_center = [center, line](Index position) { return center(line, position); };
-        visit(line, Entries<Number, Integer, decltype(line_center)>{
-                        indices_ + first, values_ + first, starts_[line + 1] - first, line_center});
+        visit(line,
+              simd::SparseLine{
+                  indices_ + first, values_ + first, starts_[line + 1] - first,
+                  sizeof(Integer) == 8, sizeof(Number) == 4, row_major_ ? 0 : reading.centers[line],
+                  row_major_ && reading.is_centered ? reading.centers.data() : nullptr});
       }
     };
     if (transposed == row_major_) {
       sum_in_parallel(bands, cost(), as_block(out), [&](Index band, Block total) {
         for_band(band, [&](Index line, auto entries) {
-          scatter<kWidth>(entries, in + line * kWidth, total.data);
+          simd::kernels().scatter(entries, width, in + line * width, total.data);
         });
       });
       return;
     }
     parallel_for(bands, threads_for(cost()), [&](Index band) {
       for_band(band, [&](Index line, auto entries) {
-        collect<kWidth>(entries, in, &out[line * kWidth]);
+        simd::kernels().collect(entries, width, in, &out[line * width]);
       });
     });
   }

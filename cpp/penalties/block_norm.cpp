@@ -11,6 +11,8 @@ constexpr Index kLongBlock = 24;
 double BlockNorm::value(View x) const {
   if (weights.empty() && ssize(x) >= kLongBlock)
     return kind == NormKind::l2 ? std::sqrt(dot(x, x)) : max_magnitude(x);
+  if (weights.empty() && kind == NormKind::l2)
+    return std::sqrt(std::transform_reduce(x.begin(), x.end(), x.begin(), 0.0));
   double total = 0;
   for (Index j = 0; j < ssize(x); ++j) {
     const double size = weight(j) * std::abs(x[j]);

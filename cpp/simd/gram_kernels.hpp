@@ -7,23 +7,25 @@
 namespace structsparse::simd {
 namespace {
 
-// Twelve accumulators, three operands and one broadcast fill sixteen registers.
+// The accumulators, three operands and one broadcast fill the 16 or 32 registers.
 constexpr Index kStripWidth = 3 * kLanes;
-constexpr Index kTileColumns = kLanes < 4 ? 3 : 4;
+constexpr Index kTileColumns = kLanes < 4 ? 3 : kLanes;
 
 template <int kPacks>
-inline void add_tile(const double* left, const double* right, Index rows, double* out,
-                     Index stride) {
+inline void add_tile(const double* left, const double* right, Index rows, double* out, Index stride,
+                     const char* coming, Index coming_step) {
   Pack totals[kTileColumns][kPacks] = {};
 #pragma GCC unroll 2
-  for (Index i = 0; i < rows * kStripWidth; i += kStripWidth) {
+  for (Index i = 0; i < rows * kStripWidth; i += kStripWidth, coming += coming_step) {
+    __builtin_prefetch(coming, 0, 2);
     Pack packs[kPacks];
     for (int p = 0; p < kPacks; ++p) packs[p] = load(left + i + p * kLanes);
+#pragma GCC unroll 8
     for (int j = 0; j < kTileColumns; ++j) {
       for (int p = 0; p < kPacks; ++p) totals[j][p] += right[i + j] * packs[p];
     }
   }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int j = 0; j < kTileColumns; ++j) {
     for (int p = 0; p < kPacks; ++p) {
       store(out + j * stride + p * kLanes, load(out + j * stride + p * kLanes) + totals[j][p]);
@@ -31,18 +33,22 @@ inline void add_tile(const double* left, const double* right, Index rows, double
   }
 }
 
-void add_gram(const double* packed, Index rows, Index strips, double* out, Index stride) {
-  for (Index column_strip = 0; column_strip < strips; ++column_strip) {
-    for (Index row_strip = column_strip; row_strip < strips; ++row_strip) {
-      for (Index j = 0; j < kStripWidth; j += kTileColumns) {
-        const Index skipped = row_strip == column_strip ? j / kLanes * kLanes : 0;
-        const auto tile = skipped == 0        ? add_tile<3>
-                          : skipped == kLanes ? add_tile<2>
-                                              : add_tile<1>;
-        tile(packed + row_strip * rows * kStripWidth + skipped,
-             packed + column_strip * rows * kStripWidth + j, rows,
-             out + (column_strip * kStripWidth + j) * stride + row_strip * kStripWidth + skipped,
-             stride);
+void add_gram(const double* packed, Index rows, Index side, double* out, Index stride,
+              const char* coming, Index coming_bytes) {
+  // Half a cache line for each row of a tile is no more than memory can bring in that time.
+  constexpr Index kComingStep = 32;
+  for (Index left = 0; left < side; left += kStripWidth) {
+    for (Index top = left; top < side; top += kStripWidth) {
+      const Index height = side - top < kStripWidth ? side - top : kStripWidth;
+      for (Index j = 0; j < kStripWidth && left + j < side; j += kTileColumns) {
+        const Index skipped = top == left ? j / kLanes * kLanes : 0;
+        const Index packs = (height - skipped + kLanes - 1) / kLanes;
+        const auto tile = packs == 3 ? add_tile<3> : packs == 2 ? add_tile<2> : add_tile<1>;
+        const Index step = coming_bytes >= rows * kComingStep ? kComingStep : 0;
+        tile(packed + top * rows + skipped, packed + left * rows + j, rows,
+             out + (left + j) * stride + top + skipped, stride, coming, step);
+        coming += rows * step;
+        coming_bytes -= rows * step;
       }
     }
   }

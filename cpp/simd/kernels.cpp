@@ -5,6 +5,7 @@
 #include "simd/matrix_kernels.hpp"
 #include "simd/pursuit_kernels.hpp"
 #include "simd/single_kernels.hpp"
+#include "simd/sparse_kernels.hpp"
 #include "simd/step_kernels.hpp"
 #include "simd/threshold_kernels.hpp"
 #include "simd/tree_kernels.hpp"
@@ -33,6 +34,8 @@ const Kernels KERNEL_TABLE = {
     .copy_lines = copy_lines,
     .move_coupled = move_coupled,
     .moments = moments,
+    .scatter = scatter,
+    .collect = collect,
     .strip_width = kStripWidth,
     .add_gram = add_gram,
     .max_magnitude = max_magnitude,

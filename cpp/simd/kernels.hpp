@@ -23,6 +23,18 @@ struct Lines {
   const double* position_centers;
 };
 
+/// One row or column of a compressed matrix. Each value is read less `center`, or less its entry of
+/// `position_centers` unless that is null.
+struct SparseLine {
+  const void* positions;
+  const void* values;
+  Index count;
+  bool long_indices;
+  bool single_precision;
+  double center;
+  const double* position_centers;
+};
+
 /// The closed-above interval (low, high].
 struct Window {
   double low;
@@ -130,11 +142,18 @@ struct Kernels {
   /// Adds Σ weights·x and Σ weights·x² for each centre: each line, or each position.
   void (*moments)(const Lines& lines, const double* weights, double* sums, double* squares);
 
+  /// On `width` interleaved vectors, which is 1, 4 or 8: out[position] += value·factors, and
+  /// out = Σ value·in[position].
+  void (*scatter)(const SparseLine& line, int width, const double* factors, double* out);
+  void (*collect)(const SparseLine& line, int width, const double* in, double* out);
+
   /// The columns in one strip of `add_gram`.
   Index strip_width;
-  /// Adds PᵀP to the lower triangle of `out`, and to a little above it. P is `strips` row-major
-  /// blocks of `rows` × `strip_width`, one after another.
-  void (*add_gram)(const double* packed, Index rows, Index strips, double* out, Index out_stride);
+  /// Adds PᵀP to the lower triangle of `out`, and to a little around it. P has `side` columns, in
+  /// row-major strips of `rows` × `strip_width`, one after another. Meanwhile it fetches the
+  /// `coming_bytes` at `coming` into the cache.
+  void (*add_gram)(const double* packed, Index rows, Index side, double* out, Index out_stride,
+                   const char* coming, Index coming_bytes);
 
   /// The largest magnitude, or NaN if any entry is NaN or infinite.
   double (*max_magnitude)(const double* x, Index n);

@@ -1,27 +1,16 @@
 #include "solvers/compression.hpp"
 
 #include "base/blas.hpp"
-#include "designs/dense_storage.hpp"
+#include "designs/factor_storage.hpp"
 
 namespace structsparse {
 namespace {
 
 // The pivoted factorisation cannot be interrupted, and takes about 0.1 s at this size.
 constexpr Index kMaxColumns = 1600;
-// The factor and its own Gram matrix then add under a half to the cost of the first.
-constexpr Index kLeastRowsPerColumn = 3;
+// The factor then adds a sixth to the cost of the Gram matrix, and halves that of a pass.
+constexpr Index kLeastRowsPerColumn = 2;
 constexpr Index kLeastRows = 500;
-
-struct Factor {
-  Matrix values;
-  DenseStorage storage;
-
-  /// The first `features` columns are the design.
-  Factor(Matrix matrix, Index features)
-      : values(std::move(matrix)),
-        storage(values.rows(), features,
-                {values.all().data, false, false, values.all().stride * Index{sizeof(double)}}) {}
-};
 
 /// Cholesky without pivoting, which is several times faster. Leaves the matrix as it is on failure.
 bool factor_if_well_conditioned(Matrix& gram) {
@@ -41,7 +30,7 @@ bool should_compress(const Problem& problem, Index working_set_size, Index fits)
   const Storage& storage = problem.design().storage();
   const Index d = storage.columns(), side = d + problem.outputs();
   if (!problem.loss->is_quadratic() || problem.designs.size() > 1 || side > kMaxColumns ||
-      problem.rows() < std::max(kLeastRows, kLeastRowsPerColumn * side) || !storage.has_gram()) {
+      problem.rows() < std::max(kLeastRows, kLeastRowsPerColumn * d) || !storage.has_gram()) {
     return false;
   }
   // Measured: one fit on a small working set takes as long as the Gram matrix of 40 columns, and a
@@ -57,6 +46,9 @@ Problem compress(const Problem& problem) {
   Matrix gram = design.storage().gram(design.reading(), design.weights(),
                                       as_const_block(problem.loss->targets(), problem.outputs()));
   const Index size = gram.rows();
+  Matrix products(d, d);
+  for (Index j = 0; j < d; ++j)
+    copy(gram.column(j).subspan(j, d - j), products.column(j).subspan(j));
   Vector lengths(size);
   for (Index j = 0; j < size; ++j) lengths[j] = gram(j, j) > 0 ? std::sqrt(gram(j, j)) : 1;
   for (Index j = 0; j < size; ++j) {
@@ -75,12 +67,13 @@ Problem compress(const Problem& problem) {
     const double factor = lengths[order[j]] * std::sqrt(rows);
     for (Index i = 0; i < std::min(j + 1, rank); ++i) values(i, order[j]) = gram(j, i) * factor;
   }
-  const auto factor = std::make_shared<Factor>(std::move(values), d);
+  for (Index j = 0; j < d; ++j) scale(rows, products.column(j).subspan(j));
+  mirror_lower(products.all());
   const Vector weights(rows, 1.0);
   Vector targets(rows * problem.outputs());
-  copy(factor->values.all().block(0, d, rows, size - d), as_block(targets, size - d));
+  copy(values.all().block(0, d, rows, size - d), as_block(targets, size - d));
   ProblemSpec spec;
-  spec.storage = std::shared_ptr<const Storage>(factor, &factor->storage);
+  spec.storage = std::make_shared<FactorStorage>(std::move(values), std::move(products));
   spec.targets = targets;
   spec.weights = weights;
   spec.penalty = problem.penalty;

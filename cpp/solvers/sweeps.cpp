@@ -1,5 +1,7 @@
 #include "solvers/sweeps.hpp"
 
+#include <bit>
+#include <cstdint>
 #include <utility>
 
 #include "solvers/newton_cg.hpp"
@@ -88,30 +90,33 @@ double Sweeps::end_cycle() {
 }
 
 void Sweeps::choose_hot_variables() {
-  Indices order;
+  // Variables fall into bins by the leading bits of their gain for each unit of cost.
+  constexpr Index kBins = 256;
+  const auto rank = [&](Index j) -> Index {
+    return std::bit_cast<std::int64_t>(gains_[j] / costs_[j]) >> 49;
+  };
   double total_cost = 0;
+  Indices bins(w_.size());
   for (Index j = 0; j < ssize(w_); ++j) {
-    if (w_[j] != 0) total_cost += costs_[j];
-    if (gains_[j] > 0) order.push_back(j);
+    total_cost += w_[j] != 0 ? costs_[j] : 0;
+    bins[j] = rank(j);
+  }
+  const Index top = std::ranges::max(bins);
+  double bin_costs[kBins] = {}, bin_gains[kBins] = {};
+  for (Index j = 0; j < ssize(w_); ++j) {
+    bins[j] = std::min(top - bins[j], kBins - 1);
+    bin_costs[bins[j]] += costs_[j];
+    bin_gains[bins[j]] += gains_[j];
   }
   const double total_gain = sum(gains_);
-  Vector worth(gains_.size());
-  for (const Index j : order) worth[j] = gains_[j] / costs_[j];
-  const auto by_worth = [&](Index j) { return worth[j]; };
-  if (std::ranges::min(costs_) == std::ranges::max(costs_)) {
-    const Index count = std::min<Index>(kHotCost * total_cost / costs_[0], ssize(order));
-    std::ranges::nth_element(order, order.begin() + count, std::greater(), by_worth);
-  } else {
-    std::ranges::sort(order, std::greater(), by_worth);
-  }
-  hot_.assign(w_.size(), false);
   double cost = 0, gain = 0;
-  for (const Index j : order) {
-    if (cost + costs_[j] > kHotCost * total_cost) break;
-    hot_[j] = true;
-    cost += costs_[j];
-    gain += gains_[j];
+  Index end = 0;
+  for (; end < kBins - 1 && cost + bin_costs[end] <= kHotCost * total_cost; ++end) {
+    cost += bin_costs[end];
+    gain += bin_gains[end];
   }
+  hot_.resize(w_.size());
+  for (Index j = 0; j < ssize(w_); ++j) hot_[j] = bins[j] < end;
   hot_share_ = gain > kHotGain * total_gain ? cost / total_cost : 0;
   fill(gains_, 0);
 }

@@ -26,6 +26,8 @@ ATOM_SETS = {
 FORGETTING = 12
 #: Online steps that bring a dictionary close to its optimum.
 DEFAULT_STEPS = 300
+#: Batches of this many times the first leave the atoms' update a hundredth of a step.
+MOST_GROWTH = 16
 #: An atom is dead once this many signals for each atom, or a whole data set, have not used it.
 PATIENCE_PER_ATOM = 8
 #: Sweeps over the atoms after a whole pass, or a cluster's step. They cost little beside it.
@@ -98,10 +100,6 @@ class Learner:
                 for name in ("atoms", "curvatures", "pulls", "idle")
             },
         )
-
-    def growing_batch(self, memory: float) -> int:
-        """The most signals that a step can take at little loss: half of those it remembers."""
-        return int(min(self.seen / FORGETTING, memory) / 2)
 
     def step_online(
         self, coder: Coder, batch: Batch, memory: float, n_signals: float = np.inf
@@ -178,3 +176,21 @@ class Learner:
         if not self.is_masked:
             self.curvatures[:, dead] = 0
         self.curvatures[dead] = self.pulls[dead] = self.idle[dead] = 0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The sizes of a learner's batches."""
+
+    learner: Learner
+    first_size: int
+    memory: float
+    grows: bool
+
+    def next_size(self, is_round_trip: bool = False) -> int:
+        """A step can take half of the signals that the learner remembers, at little loss."""
+        half = int(min(self.learner.seen / FORGETTING, self.memory) / 2)
+        if is_round_trip:
+            return max(self.first_size, half)
+        steps = min(half // self.first_size, MOST_GROWTH) if self.grows else 1
+        return max(steps, 1) * self.first_size

@@ -23,11 +23,12 @@ from ..penalties import Penalty
 from ..penalties.elastic_net import check_penalty
 from ..penalties.matrix import MatrixNorm
 from .coding import Coder, default_alpha
-from .learner import ATOM_SETS, DEFAULT_STEPS, Learner, as_atoms
+from .learner import ATOM_SETS, DEFAULT_STEPS, Learner, Schedule, as_atoms
 from .signals import Signals
 
 #: The codes' duality gap while learning, where their error is lost among that of the batches.
 LEARNING_TOL = 1e-3
+FIRST_BATCH = 256
 #: The statistics hold a square matrix with this side: 800 MB.
 MAX_ATOMS = 10_000
 
@@ -51,11 +52,12 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     atoms : {"l2", "nonnegative", "nonnegative-l1"}, default="l2"
         Atoms lie in the unit ball, its non-negative part, or that of the unit ℓ1 ball. With
         "one-hot" they are free. `L1(positive=True)`, alpha=0 and "nonnegative" give NMF.
-    batch_size : int or None, default=256
-        The signals in each step of the online algorithm. None alternates between all the codes and
-        all the atoms. On a Dask array, batches grow from this size.
+    batch_size : int, "auto" or None, default="auto"
+        The signals in each step of the online algorithm. "auto" starts at 256 and grows as the
+        dictionary settles, as any size does on a Dask array. None alternates between all the codes
+        and all the atoms.
     max_iter : int, default=None
-        Passes over X. By default enough for 300 online steps, or at most 200 alternations.
+        Passes over X. By default enough for 300 first batches, or at most 200 alternations.
     random_state : int or None, default=0
     n_nonzero : int, default=None
         Code by matching pursuit instead of by a penalty.
@@ -79,7 +81,7 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     penalty: Penalty | str | None = None
     alpha: float | None = None
     atoms: str = "l2"
-    batch_size: int | None = 256
+    batch_size: int | str | None = "auto"
     max_iter: int | None = None
     random_state: Any = 0
     n_nonzero: int | None = None
@@ -193,25 +195,30 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             else Coder.by_pursuit(self.n_nonzero, None)
         )
 
+    def _first_batch(self) -> int:
+        if not isinstance(self.batch_size, str):
+            return integer("batch_size", self.batch_size)
+        option("batch_size, if a string,", self.batch_size, ["auto"])
+        return FIRST_BATCH
+
     def _count_passes(self, n_signals: int) -> int:
         if self.max_iter is not None:
             return integer("max_iter", self.max_iter)
         if self.batch_size is None:
             return 200
-        return int(
-            np.ceil(DEFAULT_STEPS / np.ceil(n_signals / integer("batch_size", self.batch_size)))
-        )
+        return int(np.ceil(DEFAULT_STEPS / np.ceil(n_signals / self._first_batch())))
 
     def _pass_over(self, coder: Coder, signals: Signals, rng: np.random.Generator | None) -> float:
         """Returns the squared error. Without `rng`, the signals are part of a stream."""
         learner, n_signals = self._learner, np.inf if rng is None else len(signals)
         if self.batch_size is None and rng is not None:
             return learner.step_in_batch(coder, signals.whole())
-        size = len(signals) if self.batch_size is None else integer("batch_size", self.batch_size)
+        size = len(signals) if self.batch_size is None else self._first_batch()
         memory = positive("memory", self.memory)
+        schedule = Schedule(learner, size, memory, isinstance(self.batch_size, str))
         return sum(
             learner.step_online(coder, batch, memory, n_signals)
-            for batch in signals.batches(size, rng, learner, memory)
+            for batch in signals.batches(schedule, rng)
         )
 
     def _start(self, signals: Signals, rng: np.random.Generator) -> None:

@@ -17,7 +17,7 @@ from .._typing import Floats, MatrixLike
 
 if TYPE_CHECKING:
     from .coding import Coder
-    from .learner import Batch, Learner
+    from .learner import Batch, Schedule
 
 #: Signals that must be converted, or made dense, go to the core in blocks of this many numbers.
 BLOCK_NUMBERS = 2**22
@@ -91,12 +91,15 @@ class Signals:
     def whole(self) -> "Batch":
         return self
 
-    def batches(
-        self, size: int, rng: np.random.Generator | None, learner: "Learner", memory: float
-    ) -> Iterator["Batch"]:
+    def batches(self, schedule: "Schedule", rng: np.random.Generator | None) -> Iterator["Batch"]:
         """One pass for a learner, shuffled if there is an `rng`."""
         order = np.arange(len(self)) if rng is None else rng.permutation(len(self))
-        return map(self.take, np.array_split(order, -(-len(order) // size)))
+        while order.size:
+            size = schedule.next_size()
+            # The last two batches are even, so that neither is tiny.
+            size = -(-order.size // 2) if size < order.size < 2 * size else size
+            yield self.take(order[:size])
+            order = order[size:]
 
     def encode(self, coder: "Coder", atoms: Floats, as_sparse: bool) -> Any:
         return coder.encode(self, atoms, as_sparse)

@@ -17,7 +17,7 @@ from ..blocks.cluster import grid_of
 from ..blocks.grid import Call, Grid, Node, Runner, add
 from ..blocks.lazy import map_rows
 from .coding import Coder
-from .learner import DEFAULT_STEPS, Coded, Learner
+from .learner import DEFAULT_STEPS, Coded, Learner, Schedule
 from .signals import Signals, check_mask
 
 #: Online steps run on as many signals as this many blocks for each thread, or as 256 MB if more.
@@ -76,21 +76,21 @@ class SpreadSignals(Signals):
         return SpreadBatch(self, self._pieces())
 
     def batches(
-        self, size: int, rng: np.random.Generator | None, learner: Learner, memory: float
+        self, schedule: Schedule, rng: np.random.Generator | None
     ) -> Iterator["SpreadBatch"]:
         """One pass: online steps on a random sample of every block, which the workers hold, and
         then one step on the rest, if there is any. Batches grow, since each is a round trip."""
-        rng = rng or np.random.default_rng(learner.seen)
+        rng = rng or np.random.default_rng(schedule.learner.seen)
         orders = [rng.permutation(height) for height in np.diff(self.grids[0].row_starts)]
         threads = self.runner.count_threads()
         share = max(HELD_BLOCKS * threads / len(orders), HELD_NUMBERS / self.X.size)
         sources, rest = self._hold(orders, share)
         width = min(max(threads, MIXED_BLOCKS), len(sources))
         while True:
-            for pieces in _deal(sources, width, lambda: max(size, learner.growing_batch(memory))):
+            for pieces in _deal(sources, width, partial(schedule.next_size, True)):
                 count = sum(piece.size for piece in pieces)
                 yield SpreadBatch(self, pieces, count * -(-len(sources) // width))
-            if not rest or learner.seen >= DEFAULT_STEPS * size:
+            if not rest or schedule.learner.seen >= DEFAULT_STEPS * schedule.first_size:
                 break
         if rest:
             yield SpreadBatch(self, rest)
