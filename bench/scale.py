@@ -77,12 +77,21 @@ def make_lazy(read, shape):
     return da.concatenate(blocks)
 
 
+def make_whole(shape):
+    """Not from the cluster, where joining the blocks would leave copies on one worker."""
+    return make_lazy(make_block, shape).compute(scheduler="sync")
+
+
 def make_held(client, shape):
     """Evenly, which the scheduler does not see to."""
-    lazy = make_lazy(make_block, shape).persist()
-    wait(lazy)
-    client.rebalance()
-    return lazy
+    workers = list(client.nthreads())
+    blocks = make_lazy(make_block, shape).blocks
+    held = [
+        client.persist(block, workers=workers[number % 2], allow_other_workers=True)
+        for number, block in enumerate(blocks)
+    ]
+    wait(held)
+    return da.concatenate(held).persist()
 
 
 def make_targets(X):
@@ -138,7 +147,7 @@ def held(_):
     with two_workers() as client:
         for shape in HELD_SHAPES:
             lazy = make_held(client, shape)
-            X = lazy.compute()
+            X = make_whole(shape)
             for loss, y in make_targets(X).items():
                 fits = {
                     "fit": partial(make_model(loss).fit, y=y),
@@ -171,7 +180,7 @@ def dask_ml(_):
     with two_workers() as client:
         for shape in HELD_SHAPES[2:]:
             lazy = make_held(client, shape)
-            X = lazy.compute()
+            X = make_whole(shape)
             y = make_targets(X)["logistic"]
             labels = da.from_array(y, lazy.chunks[:1]).persist()
             wait(labels)

@@ -81,11 +81,11 @@ def noise():
     ids=lambda model: type(model).__name__,
 )
 def test_ctrl_c_leaves_the_estimator_as_it_was(model, noise):
-    state, pools = dict(vars(model)), blas_threads()
+    state, pools, threads = dict(vars(model)), blas_threads(), set(threading.enumerate())
     interrupt(lambda: model.fit(noise, np.arange(len(noise)) % 3))
     assert vars(model) == state
     assert blas_threads() == pools
-    assert all(thread.daemon for thread in threading.enumerate()[1:])
+    assert all(thread.daemon for thread in set(threading.enumerate()) - threads)
 
 
 def test_ctrl_c_leaves_a_stream_as_it_was(noise):

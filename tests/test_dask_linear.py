@@ -14,7 +14,7 @@ from sklearn.model_selection import GroupKFold
 import structsparse as ss
 from catalog import FREE_AND_EXCLUDED, OVERLAPS, PARENTS, PENALTIES, SIZE, name
 from problems import LOSSES, make_data, make_model, objective, path_objectives
-from structsparse.blocks import grid, matrix
+from structsparse.blocks import grid, held, matrix
 
 SPLITS = {"rows": (70, -1), "columns": (-1, 5), "both": (70, 7)}
 
@@ -110,7 +110,7 @@ def test_a_path_of_50_alphas_takes_at_most_25_passes(penalty, loss):
 def test_columns_stay_in_place_once_they_outgrow_the_limit(monkeypatch):
     X, y = make_data(3000, 400, "logistic", correlation=0.1)
     monkeypatch.setenv("STRUCTSPARSE_GATHER_MB", "5")
-    monkeypatch.setattr(matrix, "BLOCK_NUMBERS", 200_000)
+    monkeypatch.setattr(held, "BLOCK_NUMBERS", 200_000)
     gathered, gather = [], matrix.BlockedMatrix.gather
     monkeypatch.setattr(
         matrix.BlockedMatrix,
@@ -254,7 +254,9 @@ def test_a_penalty_that_needs_all_of_a_wide_matrix_is_refused(monkeypatch):
     monkeypatch.setenv("STRUCTSPARSE_GATHER_MB", "1")
     X, y = make_data(40, 6000)
     lazy, model = in_blocks(X, (20, -1)), ss.SparseRegressor(ss.ElasticNet(0.0), 300.0)
-    with pytest.raises(ValueError, match="6000 coefficients at once.* 1 MB.*solver='fista'"):
+    with pytest.raises(
+        ValueError, match="coefficients at once, above the limit of 5000.* 1 MB.*solver='fista'"
+    ):
         model.fit(lazy, y)
     assert_same_fit(model.set_params(solver="fista"), lazy, X, y)
 

@@ -82,7 +82,8 @@ def test_verbose_shows_a_bar_and_changes_nothing(capsys):
 
 def test_a_million_sparse_columns_are_never_made_dense():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((10**4, 10**6), density=5e-5, format="csr", rng=rng)
+    rows, columns = rng.integers(10**4, size=500_000), rng.integers(10**6, size=500_000)
+    X = sparse.csr_array((rng.uniform(0.5, 1, 500_000), (rows, columns)), shape=(10**4, 10**6))
     truth = np.argsort(np.bincount(X.indices))[-20:]
     y = X[:, truth] @ np.full(20, 10.0) + 0.01 * rng.standard_normal(10**4)
     assert ss.SparseRegressor(alpha=5e-4).fit(X, y).coef_[truth].min() > 0

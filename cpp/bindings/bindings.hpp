@@ -11,8 +11,12 @@ namespace structsparse::bindings {
 namespace py = pybind11;
 using namespace py::literals;
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
-using Integers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+/// An array of another type is copied, and so is a misaligned one, as unpickling can leave it.
+inline constexpr int kConverted =
+    int{py::array::forcecast} | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+
+using Doubles = py::array_t<double, py::array::c_style | kConverted>;
+using Integers = py::array_t<Index, py::array::c_style | kConverted>;
 
 template <class Number, int kFlags>
 std::span<const Number> view(const py::array_t<Number, kFlags>& array) {

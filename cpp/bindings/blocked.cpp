@@ -30,6 +30,11 @@ class PythonHeldColumns final : public HeldColumns {
     held_ = py::object();
   }
 
+  void choose(IndexView features) override {
+    const Lock lock;
+    held_.attr("choose")(copy_of(features));
+  }
+
   void add_product(ConstBlock factors, Block out) const override {
     const Lock lock;
     add_answer(1, held_.attr("multiply")(to_rows(factors)), out);
@@ -154,10 +159,10 @@ class PythonStorage final : public RemoteStorage {
     }
   }
 
-  std::unique_ptr<HeldColumns> hold(const Reading& reading, IndexView features) const override {
+  std::unique_ptr<HeldColumns> hold(const Reading& reading) const override {
     const Lock lock;
-    return std::make_unique<PythonHeldColumns>(
-        matrix_.attr("hold")(copy_of(reading), copy_of(features)), ssize(reading.rows));
+    return std::make_unique<PythonHeldColumns>(matrix_.attr("hold")(copy_of(reading)),
+                                               ssize(reading.rows));
   }
 
   py::handle matrix_;

@@ -23,8 +23,7 @@ std::shared_ptr<Storage> dense_storage(const py::array& x) {
       x.shape(1) > 1 && (x.shape(0) == 1 || std::abs(x.strides(1)) <= std::abs(x.strides(0)));
   const Index stride = x.strides(row_major ? 0 : 1), step = x.strides(row_major ? 1 : 0);
   const bool is_single = x.dtype().equal(py::dtype::of<float>());
-  if ((is_single || x.dtype().equal(py::dtype::of<double>())) && step == x.itemsize() &&
-      (reinterpret_cast<std::uintptr_t>(x.data()) | stride) % x.itemsize() == 0) {
+  if ((is_single || x.dtype().equal(py::dtype::of<double>())) && step == x.itemsize()) {
     return std::make_shared<DenseStorage>(
         x.shape(0), x.shape(1), DenseStorage::Layout{x.data(), is_single, row_major, stride});
   }
@@ -58,7 +57,7 @@ std::shared_ptr<Storage> sparse_storage(const py::array& starts, const py::array
 /// `product` is borrowed: the storage's Python object keeps it alive.
 OperatorStorage::Product as_product(py::handle product) {
   return [product](ConstBlock in, Block out) {
-    using Columnwise = py::array_t<double, py::array::f_style | py::array::forcecast>;
+    using Columnwise = py::array_t<double, py::array::f_style | kConverted>;
     const py::gil_scoped_acquire gil;
     Columnwise argument({in.rows, in.columns});
     copy(in, Block{argument.mutable_data(), in.rows, in.columns, in.rows});

@@ -26,7 +26,8 @@ class ProxRule final : public ComponentRule {
  private:
   double find_step(View x) const {
     Vector trial(x.size());
-    double high = emptying_step(x) * (penalty_.dual_norm ? 1 : 1e4), low = 1e-8 * high;
+    // At the emptying step itself, rounding can leave a group of tiny entries.
+    double high = emptying_step(x) * (penalty_.dual_norm ? 1.001 : 1e4), low = 1e-8 * high;
     if (count_nonzero(x) <= max_count_) return 0;
     while (high > 1.001 * low) {
       const double middle = std::sqrt(low) * std::sqrt(high);

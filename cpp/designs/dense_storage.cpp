@@ -1,5 +1,7 @@
 #include "designs/dense_storage.hpp"
 
+#include <cstring>
+
 #include "base/blas.hpp"
 #include "base/parallel_sum.hpp"
 #include "designs/dense_columns.hpp"
@@ -84,7 +86,6 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
   const Index pieces = (length + longest - 1) / longest;
   const Index tile_length = ((length + pieces - 1) / pieces + 15) / 16 * 16;
   const Index tile_lines = std::min(kMaxTileLines, kTileNumbers / tile_length / 8 * 8);
-  const Index step = layout_.reader ? layout_.step : layout_.single_precision ? 4 : 8;
 
   const auto visit_band = [&](Index band, Block band_out) {
     const Index first_line = band * tile_lines, count = std::min(tile_lines, lines - first_line);
@@ -93,7 +94,7 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
       const void* starts[kMaxTileLines];
       for (Index i = 0; i < count; ++i) {
         const Index line = row_major ? rows[first_line + i] : first_line + i;
-        starts[i] = static_cast<const char*>(layout_.data) + line * layout_.stride + first * step;
+        starts[i] = static_cast<const char*>(layout_.data) + line * layout_.stride + first * step();
       }
       if (layout_.reader) convert_lines(layout_, {starts, std::size_t(count)}, size);
       Tile tile{{starts, layout_.single_precision, count, size, nullptr, nullptr},
@@ -117,23 +118,29 @@ void DenseStorage::for_each_tile(IndexView rows, const double* centers, Block ou
 /// Calls `use(number)`, where number(row, column) reads the matrix.
 template <class Use>
 void DenseStorage::with_numbers(Use use) const {
-  if (layout_.reader) {
-    const Index down = layout_.row_major ? layout_.stride : layout_.step;
-    const Index across = layout_.row_major ? layout_.step : layout_.stride;
-    return use([=, this](Index i, Index j) {
-      double number;
-      layout_.reader(static_cast<const char*>(layout_.data) + i * down + j * across, 0, 1, &number);
+  const char* data = static_cast<const char*>(layout_.data);
+  const auto with = [&, stride = layout_.stride](auto step, auto read) {
+    if (layout_.row_major)
+      return use([=](Index i, Index j) { return read(data + i * stride + j * step); });
+    use([=](Index i, Index j) { return read(data + j * stride + i * step); });
+  };
+  const auto with_type = [&]<class Number>(Number) {
+    with(std::integral_constant<Index, sizeof(Number)>(), [](const char* place) -> double {
+      Number number;
+      std::memcpy(&number, place, sizeof number);
       return number;
     });
-  }
-  const auto with = [&](auto* data) {
-    const Index stride = layout_.stride / Index{sizeof(*data)};
-    if (layout_.row_major)
-      return use([=](Index i, Index j) -> double { return data[i * stride + j]; });
-    use([=](Index i, Index j) -> double { return data[j * stride + i]; });
   };
-  layout_.single_precision ? with(static_cast<const float*>(layout_.data))
-                           : with(static_cast<const double*>(layout_.data));
+  if (!layout_.reader) return layout_.single_precision ? with_type(0.0f) : with_type(0.0);
+  with(layout_.step, [reader = layout_.reader](const char* place) {
+    double number;
+    reader(place, 0, 1, &number);
+    return number;
+  });
+}
+
+Index DenseStorage::step() const {
+  return layout_.reader ? layout_.step : layout_.single_precision ? 4 : 8;
 }
 
 ColumnMoments DenseStorage::moments(IndexView rows, View weights, bool) const {
@@ -187,12 +194,22 @@ void DenseStorage::gather(const Reading& reading, IndexView features, Block out)
   // From rows, write one cache line of each column at a time.
   const Index band = layout_.row_major ? 16 : out.rows;
   const bool is_whole = out.rows == rows();
+  // Entries that share no cache line come too slowly unless they are asked for ahead.
+  constexpr Index kFetchedAhead = 3;
+  const bool fetches = layout_.row_major && 8 * out.columns < columns() && cost() > 1e6;
+  const char* data = static_cast<const char*>(layout_.data);
   with_numbers([&](auto number) {
     parallel_ranges(out.rows, 4.0 * out.columns, [&](Index first, Index last) {
       for (Index start = first; start < last; start += band) {
         const Index stop = std::min(start + band, last);
         for (Index slot = 0; slot < out.columns; ++slot) {
           const Index j = features[slot];
+          if (fetches) {
+            const char* coming =
+                data + features[std::min(slot + kFetchedAhead, out.columns - 1)] * step();
+            for (Index i = start; i < stop; ++i)
+              __builtin_prefetch(coming + reading.rows[i] * layout_.stride, 0, 2);
+          }
           const double center = reading.centers[j], scale = reading.scales[j];
           double* column = &out(0, slot);
           if (is_whole) {

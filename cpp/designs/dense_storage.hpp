@@ -40,6 +40,8 @@ class DenseStorage : public Storage {
                      Visit visit) const;
   template <class Use>
   void with_numbers(Use use) const;
+  /// Bytes between the elements of a line.
+  Index step() const;
   /// The rows that tiles cover: columns are read whole, skipped rows included.
   Index covered_rows(IndexView rows) const;
 

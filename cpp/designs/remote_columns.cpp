@@ -1,22 +1,24 @@
 #include "designs/remote_columns.hpp"
 
+#include <utility>
+
 #include "base/blas.hpp"
 
 namespace structsparse {
 
 void RemoteColumns::append(IndexView features) {
   features_.insert(features_.end(), features.begin(), features.end());
-  held_.reset();
+  is_current_ = false;
 }
 
 void RemoteColumns::keep(IndexView slots) {
   if (ssize(slots) == size()) return;
   features_ = take(features_, slots);
-  held_.reset();
+  is_current_ = false;
 }
 
 const HeldColumns& RemoteColumns::held() const {
-  if (!held_) held_ = source_(features_);
+  if (!std::exchange(is_current_, true)) held_->choose(features_);
   return *held_;
 }
 

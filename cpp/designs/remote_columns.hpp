@@ -9,10 +9,9 @@ namespace structsparse {
 class RemoteColumns final : public Columns {
  public:
   using FeatureCost = std::function<double(Index feature)>;
-  using Source = std::function<std::unique_ptr<HeldColumns>(IndexView features)>;
 
-  RemoteColumns(Index rows, FeatureCost cost, Source source)
-      : rows_(rows), cost_(std::move(cost)), source_(std::move(source)) {}
+  RemoteColumns(Index rows, FeatureCost cost, std::unique_ptr<HeldColumns> held)
+      : rows_(rows), cost_(std::move(cost)), held_(std::move(held)) {}
 
   Index size() const override { return ssize(features_); }
   void append(IndexView features) override;
@@ -32,14 +31,14 @@ class RemoteColumns final : public Columns {
                 std::span<const WeightedColumn> right, Block out) const override;
 
  private:
-  /// Asks for the columns if they have changed. That takes a pass over the matrix.
+  /// Tells the host of any change in the columns. New ones take a pass over the matrix.
   const HeldColumns& held() const;
 
   Index rows_;
   FeatureCost cost_;
-  Source source_;
+  std::unique_ptr<HeldColumns> held_;
   Indices features_;
-  mutable std::unique_ptr<HeldColumns> held_;
+  mutable bool is_current_ = false;
 };
 
 }  // namespace structsparse

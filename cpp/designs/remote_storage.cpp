@@ -41,7 +41,7 @@ std::unique_ptr<Columns> RemoteStorage::make_columns(const Reading& reading) con
 std::unique_ptr<Columns> RemoteStorage::make_remote_columns(const Reading& reading) const {
   return std::make_unique<RemoteColumns>(
       ssize(reading.rows), [this, &reading](Index j) { return column_cost(reading, j); },
-      [this, &reading](IndexView features) { return hold(reading, features); });
+      hold(reading));
 }
 
 }  // namespace structsparse

@@ -9,11 +9,13 @@ namespace structsparse {
 /// The fixed cost of one round trip, in dense multiply-adds: about 20 ms.
 inline constexpr double kTripCost = 4e7;
 
-/// Standardised columns, in the order that they were asked for, that stay with the blocks.
+/// Standardised columns that stay with the blocks.
 class HeldColumns {
  public:
   virtual ~HeldColumns() = default;
 
+  /// Makes these features the columns, in this order.
+  virtual void choose(IndexView features) = 0;
   /// out += columns·factors
   virtual void add_product(ConstBlock factors, Block out) const = 0;
   /// out += columnsᵀ·vectors
@@ -44,7 +46,7 @@ class RemoteStorage : public Storage {
   virtual void gather(const Reading& reading, IndexView features, Block out) const = 0;
   virtual void gather(const Reading& reading, IndexView features,
                       std::span<SparseColumns::Writer> out) const = 0;
-  virtual std::unique_ptr<HeldColumns> hold(const Reading& reading, IndexView features) const = 0;
+  virtual std::unique_ptr<HeldColumns> hold(const Reading& reading) const = 0;
 
  private:
   /// The time to read a gathered column, in dense multiply-adds.

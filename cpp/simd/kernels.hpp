@@ -13,7 +13,8 @@ using Index = std::ptrdiff_t;
 namespace simd {
 
 /// Rows or columns of a dense matrix: `count` contiguous lines of `length` numbers each.
-/// At most one kind of centre is set. It is subtracted as each number is read.
+/// They need not be aligned. At most one kind of centre is set. It is subtracted as each number is
+/// read.
 struct Lines {
   const void* const* data;
   bool single_precision;

@@ -24,7 +24,8 @@ struct Reader {
   }
 
   double number(Index line, Index position) const {
-    const double x = start(line)[position];
+    Scalar x;
+    __builtin_memcpy(&x, start(line) + position, sizeof x);
     if constexpr (kCentering == Centering::by_line) return x - lines.line_centers[line];
     if constexpr (kCentering == Centering::by_position) return x - lines.position_centers[position];
     return x;

@@ -16,10 +16,7 @@ constexpr double kRoundingFloor = 200 * kEpsilon;
 constexpr double kLeastRoughGap = 2e-7;
 // The fewest variables that a round may add. It may always double the support.
 constexpr Index kLeastGrowth = 64;
-// A round on a remote matrix takes two passes, as long as it takes to move and use a few hundredths
-// of the columns. So it takes spare ones, and may add this many times the support.
-constexpr Index kColumnsPerSpare = 128;
-constexpr Index kMostSpares = 256;
+// A round on a remote matrix is dear, so it may add this many times the support.
 constexpr Index kRemoteGrowth = 2;
 // With many outputs, the correlations of one batch of alphas take at most about 80 MB.
 constexpr Index kBatchNumbers = 10'000'000;
@@ -28,9 +25,13 @@ constexpr int kMaxIdleRounds = 4;
 // Solutions that predict the next one.
 constexpr Index kHistory = 3;
 
-Index count_spares(const Problem& problem) {
+/// The variables whose columns come from a remote matrix in the time of one round, or 0.
+Index count_per_round(const Problem& problem) {
   if (!problem.design().storage().is_remote()) return 0;
-  return std::min(problem.width() / kColumnsPerSpare + 1, kMostSpares) * problem.outputs();
+  // Measured: an entry that travels takes as long as a hundred in a pass, and two round trips as
+  // long as two million that travel. Beyond a thousand, the solver's own time takes over.
+  const Index columns = problem.width() / 100 + 2'000'000 / (problem.rows() + 1);
+  return std::clamp<Index>(columns, 8, 1000) * problem.outputs();
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ PathSolver::PathSolver(Problem problem, PathOptions options)
     : problem_(std::move(problem)),
       options_(options),
       engine_(std::make_unique<Engine>(problem_)),
-      forecast_(problem_.penalty->degree(), count_spares(problem_)),
+      forecast_(problem_.penalty->degree(),
+                count_per_round(problem_) / (options.expected_fits > 1 ? 3 : 8)),
       dense_(problem_.variables(), 0.0) {
   require(std::isfinite(engine_->solver.state().value()),
           "The loss overflows at the null model: check y and offset");
@@ -161,7 +163,8 @@ Index PathSolver::growth() const {
   const Index least = kLeastGrowth * (1 + problem_.outputs() / 4);
   const Index support = count_nonzero(engine_->solver.values());
   if (!engine_->problem.design().storage().is_remote()) return std::max(least, support);
-  return std::max(least + 2 * count_spares(problem_), kRemoteGrowth * support);
+  return std::max({least, count_per_round(problem_) / (options_.expected_fits > 1 ? 1 : 2),
+                   kRemoteGrowth * support});
 }
 
 /// Tops the batch up with the alphas that the forecast can see without doubling the support.
@@ -206,8 +209,8 @@ bool PathSolver::update_working_set() {
 
   RestrictedSolver& solver = engine_->solver;
   const bool may_shrink = plan.is_cramped || std::ranges::all_of(batch_, [&](Index i) {
-    return !trials_[i].point || (i == current_ && trials_[i].rounds < 20);
-  });
+                            return !trials_[i].point || (i == current_ && trials_[i].rounds < 20);
+                          });
   if (may_shrink && ssize(plan.kept) < solver.set().size()) {
     solver.keep(plan.kept);
   }

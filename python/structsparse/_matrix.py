@@ -153,9 +153,9 @@ def make_storage(X: MatrixLike) -> _core.Storage:
         return _core.dense_storage(X)
     index_type = np.result_type(X.indptr, X.indices, np.int32)
     storage = _core.sparse_storage(
-        np.ascontiguousarray(X.indptr, index_type),
-        np.ascontiguousarray(X.indices, index_type),
-        np.ascontiguousarray(X.data),
+        np.require(X.indptr, index_type, ["C", "A"]),
+        np.require(X.indices, index_type, ["C", "A"]),
+        np.require(X.data, None, ["C", "A"]),
         X.shape[0],
         X.shape[1],
         X.format == "csr",

@@ -1,8 +1,11 @@
 """Dask arrays as grids, with Dask's scheduler as the runner. Imported only when X is one."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import dask
@@ -12,11 +15,13 @@ from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 
 from .._threads import one_core
-from .grid import Call, Grid, Node, Runner
+from .grid import BLOCK_NUMBERS, Call, Grid, Node, Runner
 from .tasks import check_block
 
 #: Data of this many bytes that a graph carries, as `from_array` makes it, is sent only once.
 LEAST_HELD_BYTES = 2**14
+#: The blocks of one task must be in memory together: 540 MB.
+BUNDLE_NUMBERS = 4 * BLOCK_NUMBERS
 #: The vectors of a pass belong in its graph: unlike scattered data, they outlive a lost worker.
 _QUIET = {"distributed.admin.large-graph-warning-threshold": 2**62}
 
@@ -50,22 +55,77 @@ class _Step:
             return self.function(*checked, **self.constants)
 
 
+def _held_input(node: Node) -> Any:
+    """The future of a call's first input, if all its inputs have one."""
+    inputs = node.inputs if isinstance(node, Call) else ()
+    futures = [each.graph.get(each.key) if isinstance(each, _Stored) else None for each in inputs]
+    return futures[0] if futures and all(hasattr(each, "result") for each in futures) else None
+
+
+def _one_call(calls: Sequence[Call]) -> Call:
+    parts = [(call.function, len(call.inputs), call.constants) for call in calls]
+    return Call(_in_turn, *(each for call in calls for each in call.inputs), parts=parts)
+
+
+def _in_turn(*inputs: Any, parts: Sequence[tuple[Any, int, dict[str, Any]]]) -> list[Any]:
+    rest = iter(inputs)
+    return [function(*islice(rest, count), **constants) for function, count, constants in parts]
+
+
 class DaskRunner(Runner):
     """Runs on the scheduler that `X.compute()` would use."""
 
     def __init__(self, X: Any) -> None:
         self._get: Any = get_scheduler(collections=[X])
-        self._client = getattr(self._get, "__self__", None)
+        self._client: Any = getattr(self._get, "__self__", None)
         self.is_remote = self._client is not None
+        # Results need not pass through the scheduler where the workers are sure to be in reach.
+        is_near = type(getattr(self._client, "cluster", None)).__name__ == "LocalCluster"
+        self._options = {"direct": True} if is_near else {}
 
     def count_threads(self) -> int:
         if self._client is None:
             return int(dask.config.get("num_workers", None) or dask.system.CPU_COUNT)
-        return int(sum(self._client.nthreads().values()))
+        return sum(self._threads.values())
 
     def run(self, nodes: Sequence[Node]) -> list[Any]:
+        bundles = self._bundle(nodes)
+        calls = [
+            _one_call([nodes[i] for i in bundle]) if bundle[1:] else nodes[bundle[0]]
+            for bundle in bundles
+        ]
         with dask.config.set(_QUIET):
-            return list(self._get(*self._graph(nodes)))
+            results = self._get(*self._graph(calls), **self._options)
+        values: dict[int, Any] = {}
+        for bundle, result in zip(bundles, results, strict=True):
+            values.update(zip(bundle, result if bundle[1:] else [result], strict=True))
+        return [values[i] for i in range(len(nodes))]
+
+    def _bundle(self, nodes: Sequence[Node]) -> list[list[int]]:
+        """The positions of the nodes that will share each task.
+
+        A task costs a third as much as reading a block from memory. So calls on blocks that one
+        worker holds share tasks, as long as its threads all have work.
+        """
+        futures = {i: future for i, node in enumerate(nodes) if (future := _held_input(node))}
+        if len(futures) < 3:
+            return [[i] for i in range(len(nodes))]
+        holders, by_worker = self._client.who_has(list(futures.values())), defaultdict(list)
+        for i in range(len(nodes)):
+            by_worker[min(holders.get(futures[i].key) or [""]) if i in futures else ""].append(i)
+        bundles = [[i] for i in by_worker.pop("", [])]
+        for worker, own in by_worker.items():
+            threads = self._threads.get(worker, len(own))
+            largest = max(np.prod(nodes[i].inputs[0].shape or BLOCK_NUMBERS) for i in own)
+            count = min(
+                threads * int(np.ceil(len(own) * largest / BUNDLE_NUMBERS / threads)), len(own)
+            )
+            bundles += [own[first::count] for first in range(count)]
+        return bundles
+
+    @cached_property
+    def _threads(self) -> dict[str, int]:
+        return dict(self._client.nthreads())
 
     def hold(self, nodes: Sequence[Node], *, even_here: bool = False) -> list[Node]:
         if not (self.is_remote or even_here):

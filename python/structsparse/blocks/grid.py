@@ -17,6 +17,8 @@ Node: TypeAlias = Any
 
 #: Results that one task, or the caller, merges.
 FAN_IN = 8
+#: So many numbers take less time to fetch than a round of tasks that merge them: 8 MB.
+FEW_NUMBERS = 2**20
 #: The numbers in one block that this package cuts: 128 MB in double precision.
 BLOCK_NUMBERS = 2**24
 
@@ -50,11 +52,16 @@ class Runner:
         """Nodes with the same values, which are kept for reuse if other processes can keep them."""
         return self.run(nodes) if even_here else list(nodes)
 
-    def merge(self, merge: Callable[..., Any], groups: Sequence[Sequence[Node]]) -> list[Any]:
-        """For each group of nodes, the merger of their values, in a fixed order."""
-        trees = []
+    def merge(
+        self, merge: Callable[..., Any], groups: Sequence[Sequence[Node]], size: int
+    ) -> list[Any]:
+        """For each group of nodes, the merger of their values, in a fixed order.
+
+        Each value has about `size` numbers. Many large ones are first merged where they are.
+        """
+        trees, are_few = [], size * sum(map(len, groups)) <= FEW_NUMBERS
         for nodes in groups:
-            while len(nodes) > FAN_IN:
+            while len(nodes) > FAN_IN and not are_few:
                 nodes = [Call(merge, *nodes[i : i + FAN_IN]) for i in range(0, len(nodes), FAN_IN)]
             trees.append(nodes)
         values = iter(self.run([node for nodes in trees for node in nodes]))
@@ -95,6 +102,14 @@ class Grid:
     @property
     def shape(self) -> tuple[int, int]:
         return int(self.row_starts[-1]), int(self.column_starts[-1])
+
+    @property
+    def tallest(self) -> int:
+        return int(np.diff(self.row_starts).max())
+
+    @property
+    def widest(self) -> int:
+        return int(np.diff(self.column_starts).max())
 
     def row_bands(self, rows: Integers | None = None, most: int | None = None) -> Iterator[Band]:
         """Of increasing rows, or of all. Longer bands than `most` are cut."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._matrix import AS_IT_IS
 from .._typing import Floats, Integers, Reading
 from . import tasks
-from .grid import BLOCK_NUMBERS, Band, Call, Grid, add
+from .grid import Band, Call, Grid, add
+from .held import HeldColumns
 
 
 def _within(reading: Reading, band: Band, columns: slice) -> Reading:
@@ -56,7 +56,7 @@ class BlockedMatrix:
             ]
             for j in range(len(self.grid.column_starts) - 1)
         ]
-        parts = self.grid.runner.merge(tasks.merge_moments, groups)
+        parts = self.grid.runner.merge(tasks.merge_moments, groups, 3 * self.grid.widest)
         means, variances, is_full, counts = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("means", "variances", "is_full", "counts")
@@ -65,7 +65,7 @@ class BlockedMatrix:
             self.counts = counts
         return means, variances, np.where(is_full, means, 0)
 
-    def correlate(self, vectors: Floats, reading: Reading = AS_IT_IS) -> Floats:
+    def correlate(self, vectors: Floats, reading: Reading) -> Floats:
         bands = list(self.grid.row_bands(reading[0]))
         parts = [np.ascontiguousarray(vectors[:, band.places]) for band in bands]
         groups = [
@@ -80,9 +80,11 @@ class BlockedMatrix:
             ]
             for j, columns in enumerate(self.grid.column_slices())
         ]
-        return np.concatenate(self.grid.runner.merge(add, groups), axis=1)
+        return np.concatenate(
+            self.grid.runner.merge(add, groups, len(vectors) * self.grid.widest), axis=1
+        )
 
-    def multiply(self, coefficients: Floats, reading: Reading = AS_IT_IS) -> Floats:
+    def multiply(self, coefficients: Floats, reading: Reading) -> Floats:
         groups = [
             [
                 Call(
@@ -95,7 +97,9 @@ class BlockedMatrix:
             ]
             for band in self.grid.row_bands(reading[0])
         ]
-        return np.concatenate(self.grid.runner.merge(add, groups), axis=1)
+        return np.concatenate(
+            self.grid.runner.merge(add, groups, len(coefficients) * self.grid.tallest), axis=1
+        )
 
     def gram(self, reading: Reading, weights: Floats, targets: Floats) -> Floats:
         """[X Y]ᵀ·diag(weights)·[X Y], for dense blocks."""
@@ -109,32 +113,24 @@ class BlockedMatrix:
             )
             for band, rows, own in self.grid.whole_rows(reading[0])
         ]
-        return np.asarray(self.grid.runner.merge(add, [calls])[0])
+        return np.asarray(
+            self.grid.runner.merge(add, [calls], (self.grid.shape[1] + len(targets)) ** 2)[0]
+        )
 
     def gather(self, reading: Reading, features: Integers) -> list[tuple[int, Integers, Any]]:
         """Pieces of standardised columns, each with its first row and its places in `features`."""
         pieces = [
             (band.places.start, slots, call)
             for band in self.grid.row_bands(reading[0])
-            for slots, call in self._pieces(reading, features, band)
+            for slots, call in self.pieces(reading, features, band)
         ]
         values = self.grid.runner.run([call for _, _, call in pieces])
         return [(first, slots, own) for (first, slots, _), own in zip(pieces, values, strict=True)]
 
-    def hold(self, reading: Reading, features: Integers) -> "HeldColumns":
-        """The standardised columns, in bands of rows that stay with the runner."""
-        entries = self.counts[features].sum() / self.grid.shape[0] if self.counts.size else None
-        most = int(BLOCK_NUMBERS / max(len(features) if entries is None else entries, 1))
-        bands, calls = list(self.grid.row_bands(reading[0], max(most, 1))), []
-        for band in bands:
-            slots, pieces = zip(*self._pieces(reading, features, band), strict=True)
-            order = np.argsort(np.concatenate(slots))
-            calls.append(Call(_join_in_order, *pieces, order=order) if pieces[1:] else pieces[0])
-        runner, starts = self.grid.runner, np.array([0] + [band.places.stop for band in bands])
-        blocks = [[node] for node in runner.hold(calls)]
-        return HeldColumns(Grid(runner, blocks, starts, np.array([0, len(features)])))
+    def hold(self, reading: Reading) -> HeldColumns:
+        return HeldColumns(self, reading)
 
-    def _pieces(
+    def pieces(
         self, reading: Reading, features: Integers, band: Band
     ) -> Iterator[tuple[Integers, Call]]:
         for j, columns in enumerate(self.grid.column_slices()):
@@ -148,37 +144,3 @@ class BlockedMatrix:
                     as_sparse=self.counts.size > 0,
                 )
                 yield slots, call
-
-
-def _join_in_order(*pieces: Any, order: Integers) -> Any:
-    return tasks.join_columns(*pieces)[:, order]
-
-
-class HeldColumns(BlockedMatrix):
-    """A working set's columns, of which only weighted sums and Gram matrices travel."""
-
-    def sums(self, slots: Integers, weights: Floats) -> Floats:
-        return self._add(
-            Call(tasks.weighted_sums, block, slots=slots, weights=weights[band.places])
-            for band, [block] in zip(self.grid.row_bands(), self.grid.blocks, strict=True)
-        )
-
-    def products(
-        self,
-        left: tuple[Integers, Integers],
-        right: tuple[Integers, Integers],
-        weights: list[Floats],
-    ) -> Floats:
-        return self._add(
-            Call(
-                tasks.weighted_products,
-                block,
-                left=left,
-                right=right,
-                weights=[each[band.places] for each in weights],
-            )
-            for band, [block] in zip(self.grid.row_bands(), self.grid.blocks, strict=True)
-        )
-
-    def _add(self, calls: Iterator[Call]) -> Floats:
-        return np.asarray(self.grid.runner.merge(add, [list(calls)])[0])

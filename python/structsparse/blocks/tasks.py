@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import assert_all_finite
 
-from .._matrix import AS_IT_IS, is_sparse, make_storage
+from .._matrix import is_sparse, make_storage
 from .._soundness import check_sound
 from .._typing import Floats, Integers, Reading
 
@@ -79,11 +79,11 @@ def merge_moments(*parts: Moments) -> Moments:
     )
 
 
-def multiply(block: Any, coefficients: Floats, reading: Reading = AS_IT_IS) -> Floats:
+def multiply(block: Any, coefficients: Floats, reading: Reading) -> Floats:
     return make_storage(block).multiply(coefficients, reading)
 
 
-def correlate(block: Any, vectors: Floats, reading: Reading = AS_IT_IS) -> Floats:
+def correlate(block: Any, vectors: Floats, reading: Reading) -> Floats:
     return make_storage(block).correlate(vectors, reading)
 
 
@@ -117,49 +117,3 @@ def join_columns(*blocks: Any) -> Any:
     if any(map(is_sparse, blocks)):
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
     return np.concatenate(blocks, axis=1)
-
-
-def weighted_sums(columns: Any, slots: Integers, weights: Floats) -> Floats:
-    """Σ weights·x and Σ weights·x², for each listed column."""
-    total = weights.sum()
-    if total == 0:
-        return np.zeros((2, len(slots)))
-    chosen = _take_columns(columns, slots)
-    means, variances, _ = make_storage(chosen).moments(None, weights / total)
-    return np.asarray(total * np.array([means, variances + means**2]))
-
-
-def weighted_products(
-    columns: Any,
-    left: tuple[Integers, Integers],
-    right: tuple[Integers, Integers],
-    weights: list[Floats],
-) -> Floats:
-    """Each side lists columns, and for each, the number of its weights or −1 for none."""
-    factors = np.array([*weights, np.ones(columns.shape[0])])
-    (slots, numbers), (other_slots, other_numbers) = left, right
-    if np.array_equal(slots, other_slots) and np.ptp(numbers) == np.ptp(other_numbers) == 0:
-        # One operand for both sides takes half the arithmetic. Curvatures are never negative.
-        factors = np.sqrt(factors[numbers[:1]] * factors[other_numbers[:1]])
-        first = second = _weighted(columns, slots, 0 * numbers, factors)
-    else:
-        first, second = _weighted(columns, *left, factors), _weighted(columns, *right, factors)
-    products = first.T @ second
-    return np.asarray(products.toarray() if is_sparse(products) else products)
-
-
-def _take_columns(columns: Any, slots: Integers) -> Any:
-    """A view, if they are side by side."""
-    is_run = np.array_equal(slots, slots[0] + np.arange(len(slots)))
-    return columns[:, slots[0] : slots[-1] + 1] if is_run else columns[:, slots]
-
-
-def _weighted(columns: Any, slots: Integers, numbers: Integers, factors: Floats) -> Any:
-    chosen = _take_columns(columns, slots)
-    if (numbers < 0).all():
-        return chosen
-    if not is_sparse(chosen):
-        return chosen * factors[numbers if np.ptp(numbers) else numbers[:1]].T
-    entries = chosen.tocoo()
-    values = entries.data * factors[numbers[entries.col], entries.row]
-    return sparse.csc_array((values, (entries.row, entries.col)), chosen.shape)

@@ -70,7 +70,7 @@ class SpreadSignals(Signals):
             Call(Signals.objective, piece.signals, coder=coder, atoms=atoms)
             for piece in self._pieces()
         ]
-        return float(self.runner.merge(add, [calls])[0])
+        return float(self.runner.merge(add, [calls], 1)[0])
 
     def whole(self) -> "SpreadBatch":
         return SpreadBatch(self, self._pieces())
@@ -180,7 +180,9 @@ class SpreadBatch:
             )
             for (signals, _), first in zip(self.pieces, self._starts[:-1], strict=True)
         ]
-        part: _Part = self.source.runner.merge(_merge, [calls])[0]
+        part: _Part = self.source.runner.merge(
+            _merge, [calls], learner.curvatures.size + learner.pulls.size
+        )[0]
         if learner.is_masked:
             learner.atoms[:], decay = part.atoms, 0
         learner.curvatures = decay * learner.curvatures + part.curvatures

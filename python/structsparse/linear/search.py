@@ -23,6 +23,8 @@ EXTENSION = 10**-0.5
 MAX_EXTENSIONS = 12
 #: A score that rises by less than this share over one extension is flat.
 LEAST_GAIN = 1e-4
+#: Scores within this share differ by rounding, so the larger alpha wins.
+TIE = 1e-11
 
 #: Scores a penalty's points at some alphas on the rows that have weight. Greater is better.
 Scorer = Callable[[Problem, BoundPenalty, Floats, Sequence[_core.Point]], Sequence[float]]
@@ -211,7 +213,8 @@ def select(candidates: Sequence[Candidate], one_standard_error: bool) -> tuple[C
     error of the best, and of these, the one with the fewest non-zeros.
     """
     best = max(candidates, key=lambda each: each.means().max())
-    position = int(best.means().argmax())
+    top = best.means().max()
+    position = int((best.means() >= top - TIE * abs(top)).argmax())
     if not one_standard_error:
         return best, position
     floor = best.means()[position] - best.standard_error(position)
