@@ -26,7 +26,7 @@ from workloads import load
 #: Of 2 GB each, in double precision.
 HELD_SHAPES = [(5000, 50_000), (25_000, 10_000), (100_000, 2500), (1_000_000, 250)]
 #: Of 8 GB each.
-DISK_SHAPES = [(20_000, 50_000), (100_000, 10_000), (1_000_000, 1000)]
+DISK_SHAPES = [(10_000, 100_000), (100_000, 10_000), (1_000_000, 1000)]
 BLOCK_BYTES = 125e6
 
 
@@ -236,7 +236,7 @@ def _fit_from_disk(folder, shape, loss):
         y, workers = make_targets(lazy)[loss], set(client.nthreads())
         os.remove(Path(folder, "log"))
         start = time.perf_counter()
-        path = ss.fit_path(lazy, y, loss=loss, alphas=50, eps=0.01)
+        path = ss.fit_path(lazy, y, loss=loss, alphas=50, eps=0.02)
         row(
             f"{shape[0]:,} × {shape[1]:,}",
             loss,
@@ -250,7 +250,7 @@ def _fit_from_disk(folder, shape, loss):
 
 
 def disk(_):
-    """Paths on 8 GB of .npy files, with 1.5 GB for each worker."""
+    """Paths to a fiftieth of alpha_max on 8 GB of .npy files, with 1.5 GB for each worker."""
     header(
         "X", "Loss", "Last support", "Gap", "Passes", "Time", "Client's peak, MB", "Workers lost"
     )

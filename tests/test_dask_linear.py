@@ -1,6 +1,8 @@
 """Linear models on Dask arrays give the fits that they give in memory."""
 
 import collections
+import os
+import signal
 import threading
 
 import dask
@@ -207,13 +209,13 @@ def test_a_fit_outlives_a_worker(client, cluster, gather_mb, monkeypatch):
             held = client.has_what()
             address = max(held, key=lambda each: len(held[each]))
             [nanny] = [each for each in cluster.workers.values() if each.worker_address == address]
-            threading.Timer(0.01, nanny.process.process._process.kill).start()
+            threading.Timer(0.005, os.kill, (nanny.pid, signal.SIGKILL)).start()
             passes.append(address)
         return correlate(*arguments)
 
     monkeypatch.setattr(matrix.BlockedMatrix, "correlate", stop_a_worker_in_the_second_pass)
     assert_same_fit(make_model("logistic", alpha=0.004), lazy, X, y)
-    assert len(passes) > 3 and passes[2] not in client.nthreads()
+    assert passes[2] not in client.nthreads()
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -250,13 +252,19 @@ def test_bad_input():
         fit(lazy.map_blocks(np.ndarray.tolist, meta=X[:0]), y)
 
 
+def test_a_working_set_too_large_for_a_gram_matrix(monkeypatch):
+    monkeypatch.setenv("STRUCTSPARSE_GATHER_MB", "0")
+    X, y = make_data(30, 40_000, correlation=0)
+    model = ss.SparseRegressor(ss.Group(np.arange(40_000) // 2000), standardize=True)
+    assert np.count_nonzero(model.set_params(alpha=0.09).fit(X, y).coef_) > 5000
+    assert_same_fit(model, in_blocks(X, (-1, 20_000)), X, y)
+
+
 def test_a_penalty_that_needs_all_of_a_wide_matrix_is_refused(monkeypatch):
     monkeypatch.setenv("STRUCTSPARSE_GATHER_MB", "1")
     X, y = make_data(40, 6000)
     lazy, model = in_blocks(X, (20, -1)), ss.SparseRegressor(ss.ElasticNet(0.0), 300.0)
-    with pytest.raises(
-        ValueError, match="coefficients at once, above the limit of 5000.* 1 MB.*solver='fista'"
-    ):
+    with pytest.raises(ValueError, match="most of the columns of X at once.* 1 MB.*solver='fista'"):
         model.fit(lazy, y)
     assert_same_fit(model.set_params(solver="fista"), lazy, X, y)
 

@@ -4,8 +4,8 @@
 
 namespace structsparse {
 
-/// Columns that are too long to gather. Each call is a round trip, so they suit only methods on the
-/// Gram matrix.
+/// Columns that are too long to gather. Each call is a round trip, so they suit methods on the Gram
+/// matrix, or at worst on products with all of them.
 class RemoteColumns final : public Columns {
  public:
   using FeatureCost = std::function<double(Index feature)>;

@@ -55,7 +55,10 @@ Index Forecast::count_entering(const WorkingSet& set, double alpha) {
 }
 
 double Forecast::cut_to_fit(const WorkingSet& set, View w, Index entering) const {
-  const Index support = count_nonzero(w), capacity = set.capacity(support + entering);
+  // Far fewer enter than are expected to from afar.
+  const Index support = count_nonzero(w);
+  const Index capacity =
+      set.capacity(support + std::min<Index>(entering, support / 2 + 4 * kExtraVariables));
   if (capacity >= ssize(expected_)) return 0;
   Vector rivals = expected_;
   for (Index place = 0; place < set.size(); ++place) {
@@ -71,7 +74,8 @@ Forecast::Plan Forecast::plan(const WorkingSet& set, View w, double alpha, Index
   double cut = wanted < ssize(expected_) ? kth_largest_magnitude(expected_, wanted) : 0;
   cut = std::max(cut, std::pow(kLeastScore, margin_));
   if (spares_ > 0 && entering > 0) {
-    const Index count = std::min(std::max(std::min(entering, limit) * 3 / 2, wanted) + spares_, ssize(expected_));
+    const Index count =
+        std::min(std::max(std::min(entering, limit) * 3 / 2, wanted) + spares_, ssize(expected_));
     cut = std::min(cut, std::max(kth_largest_magnitude(expected_, count), kLeastSpareScore));
   }
   const double least_cut = cut_to_fit(set, w, std::min(entering, wanted));

@@ -20,6 +20,8 @@ constexpr double kMostProximalSteps = 30;
 constexpr double kRefreshShare = 0.12;
 // Below this cost the differences are lost in overheads, and Newton steps have no bad case.
 constexpr double kTrivialCost = 1e5;
+// 1.2 GB.
+constexpr Index kMaxLongMatrixSide = 12'000;
 
 using blas::cholesky_cost;
 
@@ -79,12 +81,15 @@ bool MethodChooser::count_iterations(double count) {
 
 bool MethodChooser::choose(const Expansion* expansion, Index support_size, const Assets& assets) {
   const Problem& problem = set_.problem();
-  require(!set_.is_remote() || set_.size() <= kMaxMatrixSide, "This penalty and alpha need ",
-          set_.size(), " coefficients at once, above the limit of ", kMaxMatrixSide,
-          " for columns that stay in place, and their columns exceed the ",
+  const Index features = set_.columns(0).size();
+  require(!set_.is_remote() || set_.size() <= kMaxMatrixSide ||
+              2 * features <= problem.design().columns(),
+          "This penalty and alpha need most of the columns of X at once. They exceed the ",
           problem.design().storage().gather_limits().most / 1e6,
-          " MB that may be gathered. Use a sparser penalty or a larger alpha, or solver='fista', "
-          "which gathers nothing, or raise STRUCTSPARSE_GATHER_MB");
+          " MB that may be gathered, and a Gram matrix of ", set_.size(),
+          " coefficients is above the limit of ", kMaxMatrixSide,
+          ". Use a sparser penalty or a larger alpha, or solver='fista', which only multiplies "
+          "with X, or raise STRUCTSPARSE_GATHER_MB");
   const bool is_quadratic = problem.loss->is_quadratic();
   const double size = set_.size(), n = problem.rows();
   const double support = std::max<double>(support_size, size / 4);
@@ -100,7 +105,9 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   on_shared = expected_iterations_ * (SharedQuadratic::sweep_cost(set_) + kVisitCost / 2 * size);
   // That model has Newton steps of its own.
   if (on_shared < kInfinity && size > 64 && !set_.is_remote()) expansion = nullptr;
-  if (size <= kMaxMatrixSide) {
+  // A larger Gram matrix is allowed if it and its factor take no more room than the columns.
+  const bool has_long_columns = set_.columns(0).block() && 2 * square(size) <= n * features;
+  if (size <= (has_long_columns ? kMaxLongMatrixSide : kMaxMatrixSide)) {
     const double gram =
         is_quadratic ? gram_cost(assets.gram_size) / sharing : gram_cost(0) * kRefreshShare;
     on_gram = gram + expected_iterations_ * (1.5 * support + kVisitCost) * size;
@@ -116,7 +123,10 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
     sample_space = products / sharing +
                    (is_quadratic ? 1 : 2) * (4 * cholesky_cost(n) + 60 * n * n + 16 * set_.cost());
   }
-  if (set_.is_remote()) on_columns = on_shared = sample_space = kInfinity;
+  if (set_.is_remote()) {
+    on_shared = sample_space = kInfinity;
+    on_columns = size <= kMaxMatrixSide ? kInfinity : 0;
+  }
   const auto best = static_cast<Method>(std::ranges::min_element(costs) - costs);
   return std::exchange(method_, best) != best;
 }

@@ -137,7 +137,8 @@ bool ModelSolver::count_sweeps(double sweeps, View w) {
 }
 
 bool ModelSolver::iterates_by_fista() const {
-  return !sweeper_ ||
+  // A sweep on remote columns would take a round trip for each.
+  return !sweeper_ || (set_.is_remote() && !chooser_.uses_gram()) ||
          (chooser_.prefers_proximal_steps() && chooser_.method() != Method::newton_on_gram);
 }
 

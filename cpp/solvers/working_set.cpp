@@ -63,7 +63,8 @@ Index WorkingSet::capacity(Index least) const {
   };
   const auto [preferred, most] = design.storage().gather_limits();
   if (least < fitting(preferred)) return fitting(preferred);
-  return std::max<Index>(fitting(most), kFill * kMaxMatrixSide);
+  const Index room = std::max<Index>(fitting(most), kFill * kMaxMatrixSide);
+  return least < room ? room : std::min(least, 5 * size() / 4 + room / 4);
 }
 
 bool WorkingSet::must_leave_columns() const {
