@@ -20,6 +20,7 @@ nav:
       - Matrices: matrices.md
       - Dictionaries: dictionaries.md
       - Components: components.md
+  - Beyond memory: scale.md
   - Saving models: saving.md
   - Reference:
       - API: api.md

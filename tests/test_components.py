@@ -245,6 +245,13 @@ def test_wide_data_need_no_covariance(monkeypatch, deflation):
     assert (model.upper_bound_ >= expected.upper_bound_ * (1 - 1e-6)).all()
 
 
+@pytest.mark.parametrize("seed", [1, 8, 13, 25])
+def test_rounding_residue_is_no_component(seed):
+    X = np.random.default_rng(seed).standard_normal((30, 12))
+    with pytest.raises(ValueError, match="least support"):
+        ss.SparsePCA(2, ss.Group(np.arange(12) // 6), n_nonzero=4).fit(X)
+
+
 def test_bad_input_is_named():
     X = make_data()
     for model, given, message in [

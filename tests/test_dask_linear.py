@@ -254,10 +254,10 @@ def test_bad_input():
 
 def test_a_working_set_too_large_for_a_gram_matrix(monkeypatch):
     monkeypatch.setenv("STRUCTSPARSE_GATHER_MB", "0")
-    X, y = make_data(30, 40_000, correlation=0)
-    model = ss.SparseRegressor(ss.Group(np.arange(40_000) // 2000), standardize=True)
-    assert np.count_nonzero(model.set_params(alpha=0.09).fit(X, y).coef_) > 5000
-    assert_same_fit(model, in_blocks(X, (-1, 20_000)), X, y)
+    X, y = make_data(20, 110_000, correlation=0)
+    model = ss.SparseRegressor(ss.Group(np.arange(110_000) // 5500))
+    assert np.count_nonzero(model.set_params(alpha=0.1).fit(X, y).coef_) > 5000
+    assert_same_fit(model, in_blocks(X, (-1, 60_000)), X, y)
 
 
 def test_a_penalty_that_needs_all_of_a_wide_matrix_is_refused(monkeypatch):

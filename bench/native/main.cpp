@@ -8,7 +8,11 @@
 
 #include "base/blas.hpp"
 #include "base/parallel.hpp"
+#include "components/cardinality.hpp"
+#include "components/projector.hpp"
+#include "components/synthesis.hpp"
 #include "designs/dense_storage.hpp"
+#include "factorization/completion.hpp"
 #include "factorization/pursuit_coder.hpp"
 #include "penalties/elastic_net.hpp"
 #include "penalties/group.hpp"
@@ -164,6 +168,56 @@ void time_codes(Index count) {
   }
 }
 
+/// A matrix of rank 5 plus noise, by rows.
+Vector noisy_low_rank(Index rows, Index columns) {
+  const Vector left = gaussian(5 * rows, 5), right = gaussian(5 * columns, 6);
+  Vector x = gaussian(rows * columns, 7);
+  blas::multiply(1, as_const_block(right, 5), blas::Form::plain, as_const_block(left, 5),
+                 blas::Form::transposed, 1, as_block(x, rows));
+  return x;
+}
+
+/// From about one cell in eleven.
+void time_completion(Index rows, Index columns) {
+  const Vector x = noisy_low_rank(rows, columns);
+  std::mt19937_64 generator;
+  Indices row_of, column_of;
+  Vector values;
+  for (Index cell = 0; cell < ssize(x); cell += 1 + generator() % 21) {
+    row_of.push_back(cell / columns);
+    column_of.push_back(cell % columns);
+    values.push_back(x[cell]);
+  }
+  const Ratings ratings(rows, columns, row_of, column_of, values);
+  measure("completion, " + std::to_string(rows) + "x" + std::to_string(columns), [&] {
+    Completion completion(ratings, {});
+    if (!completion.solve(completion.spectral_norm(true)).has_converged)
+      throw std::runtime_error("A completion was not certified");
+  });
+}
+
+void time_components(Index rows, Index columns) {
+  const Vector x = noisy_low_rank(rows, columns);
+  const CenteredMatrix data(
+      std::make_shared<DenseStorage>(rows, columns,
+                                     DenseStorage::Layout{x.data(), false, true, columns * 8}),
+      true);
+  const std::string prefix =
+      "5 components, " + std::to_string(rows) + "x" + std::to_string(columns) + ", ";
+  const ElasticNet l1(1, Vector(), false);
+  const auto rule = make_prox_rule({[&](View w) { return l1.value(w); },
+                                    [&](View v, double step, Span w) { l1.prox(v, step, w); },
+                                    [&](View u) { return l1.dual_norm(u); }},
+                                   0);
+  const double divisor = rows - 1;
+  measure(prefix + "sparse PCA", [&] { synthesize(data, *rule, {5, -0.2, false, 1e-6, 1000, 0}); });
+  measure(prefix + "elastic net",
+          [&] { fit_projector(data, {divisor, Vector(5, -0.2), 1, {}, 1e-3, 1000}); });
+  measure(prefix + "10 non-zeros", [&] {
+    fit_cardinalities(Covariance(data, divisor), Indices(5, 10), {Deflation::schur, false, 0, 0});
+  });
+}
+
 }  // namespace
 
 int main(int count, char** arguments) try {
@@ -172,6 +226,8 @@ int main(int count, char** arguments) try {
   std::printf("%s kernels, %d threads\n", simd::kernels().name, max_threads());
   for (const Index size : {100, 10'000, 1'000'000}) time_proxes(size);
   time_codes(1000);
+  time_completion(2000, 500);
+  time_components(200, 1000);
   for (const char* loss : {"squared", "logistic"}) {
     time_paths(300, 5000, loss);
     time_paths(20'000, 100, loss);

@@ -1,4 +1,4 @@
-"""Sparse learning with structure, with a duality gap for every fit."""
+"""Sparse learning with structure, with a duality gap for every convex fit."""
 
 from importlib import import_module
 from types import ModuleType

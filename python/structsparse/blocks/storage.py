@@ -16,6 +16,8 @@ from .matrix import BlockedMatrix
 MOST_GATHERED_BYTES = 400e6
 #: Where Gram matrices can travel instead, a quarter of X is gathered at most, or else this much.
 LEAST_GATHERED_BYTES = 32e6
+#: What the solver's own vectors take of that room.
+BYTES_PER_ROW = 200
 
 
 def open_matrix(X: MatrixLike) -> _core.Storage:
@@ -27,7 +29,8 @@ def open_matrix(X: MatrixLike) -> _core.Storage:
 
         check_shape("X", X.shape)
         most = _gather_limit(MOST_GATHERED_BYTES)
-        preferred = min(most, max(size / 4, LEAST_GATHERED_BYTES))
+        preferred = min(most - BYTES_PER_ROW * rows, max(size / 4, LEAST_GATHERED_BYTES))
+        preferred = max(preferred, 0)
         return _core.blocked_storage(BlockedMatrix(grid_of(X)), rows, columns, preferred, most)
     if is_mapped(X) and size > (most := _gather_limit(MEMORY_BYTES / 4)):
         return _core.blocked_storage(BlockedMatrix(Grid.of_array(X)), rows, columns, most, most)

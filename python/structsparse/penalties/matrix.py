@@ -36,10 +36,12 @@ class MatrixNorm(Norm):
         return self._native(w).value(w.ravel())
 
     def prox(self, v: ArrayLike, step: float = 1.0) -> Floats:
+        """The matrix x that minimises ½‖x − v‖² + step·Ω(x)."""
         v = numbers("v", v)
         return self._native(v).prox(v.ravel(), real("step", step)).reshape(v.shape)
 
     def dual_norm(self, u: ArrayLike) -> float | Floats:
+        """The largest Σ u∘w over the norm's unit ball."""
         u = numbers("u", u)
         return self._native(u).dual_norm(u.ravel())
 

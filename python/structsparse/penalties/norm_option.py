@@ -25,6 +25,7 @@ class NormOption:
 
     @property
     def norm(self) -> Any:
+        """The parameter, "l2" or "linf". Called as `norm(w)`, the norm of w."""
         name = _CallableName(vars(self)["norm"])
         name.evaluate = self  # type: ignore[assignment]
         return name
