@@ -142,7 +142,7 @@ def passes(folder):
 
 
 def held(_):
-    """2 GB that the workers hold, against the same two cores in one process."""
+    """2 GB that the workers hold, against the same two cores in one process. A path is timed once."""
     header("X", "Work", "In memory", "On the cluster", "Ratio", "Trips", "Moved, MB")
     with two_workers() as client:
         for shape in HELD_SHAPES:
@@ -151,12 +151,13 @@ def held(_):
             for loss, y in make_targets(X).items():
                 fits = {
                     "fit": partial(make_model(loss).fit, y=y),
-                    "path": partial(ss.fit_path, y=y, loss=loss, alphas=50, eps=0.01),
+                    "path": partial(ss.fit_path, y=y, loss=loss, alphas=50, eps=0.02),
                 }
                 for work, fit in fits.items():
                     with traffic() as counts:
                         fit(lazy)
-                    here, there = (best_time(partial(fit, each)) for each in (X, lazy))
+                    runs = 3 if work == "fit" else 1
+                    here, there = (best_time(partial(fit, each), 0, runs) for each in (X, lazy))
                     row(
                         f"{shape[0]:,} × {shape[1]:,}",
                         f"{loss} {work}",

@@ -215,7 +215,12 @@ void Network::solve(Part part) {
   if (lower.empty() ||
       std::ranges::none_of(upper, [&](Node node) { return nodes_[node].excess > 0; })) {
     for (const Node node : part) {
-      if (is_variable(node)) sizes_[node] = std::min(sizes_[node], level);
+      if (!is_variable(node)) continue;
+      sizes_[node] = std::min(sizes_[node], level);
+      // Where the groups have room to spare, a start can leave more flow than was cut off.
+      const double surplus = -nodes_[node].excess;
+      for (const Arc arc : surplus > 0 ? arcs(node) : std::span<Arc>())
+        flows_[arc.membership] *= demands_[node] / (demands_[node] + surplus);
     }
     return;
   }
