@@ -142,7 +142,7 @@ def passes(folder):
 
 
 def held(_):
-    """2 GB that the workers hold, against the same two cores in one process. A path is timed once."""
+    """2 GB that the workers hold, against both cores in one process. A path is timed once."""
     header("X", "Work", "In memory", "On the cluster", "Ratio", "Trips", "Moved, MB")
     with two_workers() as client:
         for shape in HELD_SHAPES:
@@ -179,7 +179,7 @@ def dask_ml(_):
 
     header("X", "Ours", "dask-ml's solver", "Its time", "Its excess objective", "Ratio")
     with two_workers() as client:
-        for shape in HELD_SHAPES[2:]:
+        for shape in HELD_SHAPES[2:3]:
             lazy = make_held(client, shape)
             X = make_whole(shape)
             y = make_targets(X)["logistic"]
@@ -219,6 +219,23 @@ def dask_ml(_):
                     f"{bound}{seconds / ours:.1f}×",
                 )
             del lazy, X
+
+
+def dictionary(_):
+    """One pass over 2,000,000 signals of 64 features, 1 GB, with 128 atoms."""
+    header("Signals", "Time", "Held-out objective", "Trips", "Sent, MB", "Received, MB")
+    shape, test = (2_000_000, 64), make_block(20_000, 64, 10**6)
+    model = ss.DictionaryLearning(128, alpha=1.5)
+    with two_workers() as client:
+        for name, X in (
+            ("In memory", make_whole(shape)),
+            ("On the cluster", make_held(client, shape)),
+        ):
+            with traffic() as counts:
+                model.fit(X)
+            megabytes_moved = (f"{counts[way] / 1e6:.0f}" for way in ("sent", "received"))
+            seconds = best_time(partial(model.fit, X), 0, 1)
+            row(name, show(seconds), f"{-model.score(test):.3f}", counts["trips"], *megabytes_moved)
 
 
 def _write_block(folder, rows, columns, number):
@@ -267,4 +284,4 @@ def disk(_):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [passes, held, dask_ml, disk])
+    run_sections(__doc__, [passes, held, dask_ml, disk, dictionary])

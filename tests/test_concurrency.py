@@ -34,7 +34,7 @@ LONGEST_WAIT = 0.2
 def interrupt(call, after=0.35):
     """Listens for signals every 10 ms, and raises as Ctrl-C does once `call` has worked so long.
 
-    Waits are in the thread's own processor time, so that a busy machine does not lengthen them.
+    Waits are in processor time, so that a busy machine does not lengthen them.
     """
     start, heard = time.process_time(), [time.thread_time()]
 
@@ -109,6 +109,16 @@ LONG_CALLS = {
 @pytest.mark.parametrize("call", LONG_CALLS)
 def test_ctrl_c_in_a_function(call, noise):
     interrupt(lambda: LONG_CALLS[call](noise))
+
+
+@pytest.mark.parametrize("first_rows", [0, 64])
+def test_ctrl_c_stops_the_other_threads(first_rows, noise):
+    """Each thread takes 64 signals, which need minutes. Empty ones leave a thread waiting."""
+    X, start = noise[:128].copy(), time.process_time()
+    X[:first_rows] = 0
+    with threadpool_limits(2, "openmp"):
+        interrupt(lambda: ss.sparse_encode(X, noise[::-1] - 0.5, alpha=0.1))
+    assert time.process_time() - start < 0.35 + 5 * LONGEST_WAIT
 
 
 def fit_all(seed=0):

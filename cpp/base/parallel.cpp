@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <optional>
+#include <stdexcept>
 #include <thread>
 #include <utility>
 
@@ -57,20 +59,88 @@ void set_max_threads(int) {}
 
 namespace {
 
-/// Calls `work`, which returns how many tasks it did, on each thread.
-void share_out([[maybe_unused]] int threads, Index tasks, const std::function<Index()>& work) {
+/// The tasks of one loop, and its first failure.
+class Loop {
+ public:
+  Loop(Index tasks, const std::function<void(Index)>& body) : tasks_(tasks), body_(body) {}
+
+  Index left() const { return tasks_ - next_; }
+
+  /// Takes tasks until none is left, or until `end`. Returns how many it did.
+  Index work(std::optional<Clock::time_point> end = std::nullopt) {
+    Index done = 0;
+    guard([&] {
+      for (Index task = next_++; task < tasks_; task = next_++) {
+        poll_interrupt();
+        body_(task);
+        ++done;
+        if (end && Clock::now() > *end) break;
+      }
+    });
+    return done;
+  }
+
+  /// For the other threads, which hear no signals: they stop once any task has failed.
+  void help() {
+    const InterruptScope scope([this] {
+      if (has_failed_) throw std::runtime_error("The loop was cancelled");
+    });
+    ++helpers_;
+    work();
+    --helpers_;
+  }
+
+  /// OpenMP's own wait would be deaf to interrupts.
+  void wait_for_helpers() {
+    const Clock::time_point start = Clock::now();
+    while (helpers_ > 0) {
+      if (!has_failed_) guard(poll_interrupt);
+      const Clock::duration waited = Clock::now() - start;
+      waited < kLongestSpin
+          ? std::this_thread::yield()
+          : std::this_thread::sleep_for(std::min<Clock::duration>(waited / 32, kLongestSpin));
+    }
+  }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kLongestSpin{5};
+
+  template <class Run>
+  void guard(Run run) {
+    try {
+      run();
+    } catch (...) {
+      next_ = tasks_;
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  Index tasks_;
+  const std::function<void(Index)>& body_;
+  std::atomic<Index> next_ = 0;
+  std::atomic<int> helpers_ = 0;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
+};
+
+void share_out(Loop& loop, [[maybe_unused]] int threads) {
   const std::thread::id caller = std::this_thread::get_id();
   const Clock::time_point start = Clock::now();
+  const Index tasks = loop.left();
   Clock::duration busy{};
   Index done_here = 0;
 #pragma omp parallel num_threads(threads)
-  {
+  if (std::this_thread::get_id() == caller) {
     const Clock::time_point arrival = Clock::now();
-    const Index done = work();
-    if (std::this_thread::get_id() == caller) {
-      done_here = done;
-      busy = Clock::now() - arrival;
-    }
+    done_here = loop.work();
+    busy = Clock::now() - arrival;
+    loop.wait_for_helpers();
+  } else {
+    loop.help();
   }
   const Clock::time_point now = Clock::now();
   const Clock::duration wait = now - start - busy;
@@ -81,34 +151,16 @@ void share_out([[maybe_unused]] int threads, Index tasks, const std::function<In
 }  // namespace
 
 void parallel_for(Index tasks, int threads, const std::function<void(Index)>& body) {
-  std::atomic<Index> next = 0;
-  std::atomic_flag failed;
-  std::exception_ptr failure;
-  const auto work_until = [&](Clock::time_point end) {
-    Index done = 0;
-    try {
-      for (Index task = next++; task < tasks; task = next++) {
-        poll_interrupt();
-        body(task);
-        ++done;
-        if (end < Clock::time_point::max() && Clock::now() > end) break;
-      }
-    } catch (...) {
-      next = tasks;
-      if (!failed.test_and_set()) failure = std::current_exception();
-    }
-    return done;
-  };
+  Loop loop(tasks, body);
   if (threads <= 1 || tasks <= 1) {
-    work_until(Clock::time_point::max());
+    loop.work();
   } else {
     const bool was_in_loop = std::exchange(is_in_loop, true);
-    if (const Clock::time_point now = Clock::now(); now < rest.end) work_until(now + rest.wait);
-    if (next < tasks)
-      share_out(threads, tasks - next, [&] { return work_until(Clock::time_point::max()); });
+    if (const Clock::time_point now = Clock::now(); now < rest.end) loop.work(now + rest.wait);
+    if (loop.left() > 0) share_out(loop, threads);
     is_in_loop = was_in_loop;
   }
-  if (failure) std::rethrow_exception(failure);
+  loop.rethrow();
 }
 
 }  // namespace structsparse
