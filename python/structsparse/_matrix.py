@@ -42,6 +42,8 @@ def check_matrix(
         ):
             validate_data(estimator, X, skip_check_array=True, reset=False)
         return X if is_dask(X) else np.asarray(X)
+    if (values := unwrap_table(X, estimator, fitting)) is not None:
+        return check_matrix(values, fitting=fitting, streams=streams)
     checked = X
     labels = column_labels(X)
     if labels is not None and len(set(labels)) < len(labels):
@@ -86,7 +88,26 @@ def is_mapped(X: MatrixLike) -> bool:
 
 def column_labels(X: MatrixLike) -> NDArray[Any] | None:
     """The labels of a DataFrame's columns, of any type."""
-    return np.fromiter(X.columns, object) if hasattr(X, "columns") else None
+    return np.array(X.columns, object) if hasattr(X, "columns") else None
+
+
+def unwrap_table(X: MatrixLike, estimator: Any, fitting: bool) -> NDArray[Any] | None:
+    """The values of a plain pandas table of numbers, with its names recorded or found right.
+
+    None leaves X to scikit-learn's checks, which take longer than most fits if X is wide.
+    """
+    if not (hasattr(X, "iloc") and X.ndim == 2 and X.size):
+        return None
+    types, labels = set(X.dtypes.tolist()), column_labels(X)
+    if labels is None or not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types):
+        return None
+    if estimator is not None and fitting and set(map(type, labels)) == {str}:
+        estimator.n_features_in_, estimator.feature_names_in_ = len(labels), labels
+    elif estimator is not None and (
+        fitting or not np.array_equal(labels, getattr(estimator, "feature_names_in_", ()))
+    ):
+        return None
+    return np.asarray(X.to_numpy(np.result_type(*types)))
 
 
 def check_row_order(X: MatrixLike, y: object) -> None:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, validate_data
 from .. import _core
 from .._lazy import is_dask
 from .._limits import MAX_VALUE, check_scale
-from .._matrix import check_matrix, is_sparse
+from .._matrix import check_matrix, is_sparse, unwrap_table
 from .._soundness import check_sound, to_dense
 from .._typing import Floats, MatrixLike
 
@@ -46,7 +46,9 @@ class Signals:
                 "X has masked values: pass mask=~X.mask, which is True where observed, with X.data"
             )
         options = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
-        if estimator is not None:
+        if (values := unwrap_table(X, estimator, fitting)) is not None:
+            X = values
+        elif estimator is not None:
             X = validate_data(estimator, X, reset=fitting, **options)
         elif not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == float):
             X = check_array(X, input_name="X", **options)
