@@ -14,7 +14,6 @@ namespace {
 constexpr double kAccuracy = 1e-13;
 constexpr int kMostSweeps = 20000;
 constexpr int kSweepsPerExtrapolation = 6;
-constexpr int kSweepsPerFullSweep = 30;
 
 }  // namespace
 
@@ -40,17 +39,12 @@ Vector LatentGroup::multipliers(View v, double offset) const {
   Vector lambda(groups_.count(), 0.0), guess(lambda.size()), a, b;
   const Vector metric(lambda.size(), 1.0);
   Anderson anderson(kSweepsPerExtrapolation);
-  // Most of a large problem settles early. Between full sweeps, only the groups near a move are seen.
-  std::vector<int> last_move(size(), 0);
-  bool is_full = true;
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     poll_interrupt();
     const Vector before = lambda;
     Vector sums = totals(lambda);
     bool has_moved = false;
     for (Index g = 0; g < groups_.count(); ++g) {
-      const auto is_still = [&](Index j) { return last_move[j] < sweep - 1; };
-      if (!is_full && std::ranges::all_of(groups_.of(g), is_still)) continue;
       groups_.gather(g, v, 1 / groups_.weights[g], a);
       for (double& others : groups_.gather(g, sums, 1, b))
         others = offset + std::max(others - lambda[g], 0.0);
@@ -58,13 +52,10 @@ Vector LatentGroup::multipliers(View v, double offset) const {
       if (change == 0) continue;
       for (const Index j : groups_.of(g)) {
         sums[j] += change;
-        if (v[j] == 0 || std::abs(change) <= kAccuracy * (offset + sums[j])) continue;
-        has_moved = true;
-        last_move[j] = sweep;
+        has_moved |= v[j] != 0 && std::abs(change) > kAccuracy * (offset + sums[j]);
       }
     }
-    if (!has_moved && is_full) break;
-    is_full = !has_moved || sweep % kSweepsPerFullSweep == 0;
+    if (!has_moved) break;
     anderson.record(before, lambda, metric);
     if (anderson.size() < kSweepsPerExtrapolation) continue;
     if (anderson.extrapolate(guess)) {

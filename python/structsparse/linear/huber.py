@@ -29,13 +29,10 @@ def with_delta(problem: Problem, delta: object) -> Problem:
     targets = problem.targets - (problem.offset if problem.offset.size else 0)
     problem = replace(problem, delta=_robust_delta(problem, targets) or 1.0)
     least_delta = 1e-4 * problem.delta
-    binding, point = L1()._bind(problem.layout), None
+    binding = L1()._bind(problem.layout)
     for share in PILOT_SHARES:
         solver = Solver(replace(problem, standardize=True), binding, Settings(1e-8, 200, False))
-        alpha = share * solver.reference_alpha()
-        if point is not None:
-            solver.core.start_from(point, alpha)
-        point = solver.core.solve(np.array([alpha]))[0].point
+        point = solver.core.solve(np.array([share * solver.reference_alpha()]))[0].point
         if point.size > PILOT_DENSITY * problem.count_samples() * len(targets):
             break
         residuals = targets - problem.multiply(coefficients(point, problem, binding), True).T
