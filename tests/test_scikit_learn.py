@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -46,6 +47,19 @@ def test_select_from_model_keeps_the_support(model):
     selector = SelectFromModel(model, threshold=1e-12).fit(X, y)
     assert 0 < selector.get_support().sum() < 10
     assert_array_equal(selector.get_support(), model.fit(X, y).coef_ != 0)
+
+
+@pytest.mark.parametrize("model", [ss.SparseRegressor(), ss.DictionaryLearning(2, max_iter=2)])
+def test_a_table_of_mixed_types_is_its_float_values(model):
+    X, y = make_data(40, 3)
+    table = pd.DataFrame({"b": X[:, 0] > 0, "i": X[:, 1].astype("i1"), "f": X[:, 2].astype("f4")})
+    method = "predict" if hasattr(model, "predict") else "transform"
+    known = getattr(clone(model).fit(table.to_numpy(float), y), method)(table.to_numpy(float))
+    fitted = clone(model).fit(table, y)
+    np.testing.assert_allclose(getattr(fitted, method)(table), known, atol=1e-5)
+    assert fitted.feature_names_in_.tolist() == ["b", "i", "f"]
+    with pytest.raises(ValueError, match="same order"):
+        getattr(fitted, method)(table[["i", "b", "f"]])
 
 
 def test_penalty_weights_follow_column_names():

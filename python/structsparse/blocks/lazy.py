@@ -13,7 +13,7 @@ from .grid import BLOCK_NUMBERS
 from .tasks import check_block, join_columns
 
 
-def along_rows(values: Any, X: Any) -> Any:
+def _along_rows(values: Any, X: Any) -> Any:
     """An array with a row for each of X's, cut where X is."""
     return da.asarray(values).rechunk((X.chunks[0], *values.shape[1:]))
 
@@ -29,7 +29,7 @@ def sum_over_columns(
         "ij",
         da.from_array(coefficients, (-1, X.chunks[1])).rechunk({0: -1}),
         "tj",
-        *(part for values in by_row for part in (along_rows(values, X), "i")),
+        *(part for values in by_row for part in (_along_rows(values, X), "i")),
         adjust_chunks={"j": 1},
         new_axes={"k": width},
         concatenate=True,

@@ -13,7 +13,7 @@ from .. import _core
 from .._checks import finite_numbers, flag, integer, numbers, option, real
 from .._lazy import computed
 from .._limits import check_memory
-from .._matrix import is_sparse
+from .._matrix import AS_IT_IS, is_sparse
 from .._typing import Floats, Integers, MatrixLike
 from ..blocks.storage import open_matrix
 from ..penalties.base import Binding, Layout
@@ -96,7 +96,10 @@ class Problem:
     def multiply(self, coefficients: Floats, by_task: bool = False) -> Floats:
         """X @ coefficients.T, or if `by_task` and there are tasks, each row's own entry of that."""
         own = self.task_of_row if by_task else None
-        return np.asarray(predict_linearly(self.X, coefficients, own))
+        if not self.storage.is_remote:
+            return np.asarray(predict_linearly(self.X, coefficients, own))
+        product = self.storage.multiply(coefficients, AS_IT_IS).T
+        return product if own is None else np.take_along_axis(product, own[:, None], axis=1)
 
     def count_samples(self) -> float:
         """The rows with weight. Integer weights count as repeated rows."""
