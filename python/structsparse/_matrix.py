@@ -1,6 +1,7 @@
 """From a user's X to the core's view of it, without a copy where the layout allows."""
 
 import mmap
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -191,7 +192,8 @@ def make_storage(X: MatrixLike) -> _core.Storage:
 def multiply(X: MatrixLike, coefficients: Floats) -> Floats:
     """X @ coefficients.T for a checked matrix in memory, in double precision. Rejects NaN."""
     if isinstance(X, np.ndarray):
-        with serial_blas:
+        # Holding BLAS takes longer than a small product, for which it starts no threads anyway.
+        with serial_blas if X.size * len(coefficients) > 1e5 else nullcontext():
             product = _core.dense_storage(X).multiply(coefficients, AS_IT_IS).T
     else:
         product = np.asarray(X @ coefficients.T)
