@@ -10,18 +10,18 @@ def is_dask(values: object) -> bool:
     return hasattr(type(values), "__dask_graph__") and values.__dask_graph__() is not None  # type: ignore[attr-defined]
 
 
-def check_dask_array(X: Any, name: str = "X") -> None:
+def check_dask_array(X: Any) -> None:
     if not type(X).__module__.startswith("dask.array"):
         raise TypeError(
-            f"{name} is a lazy {type(X).__name__}, but must be a Dask array: pass "
-            f"{name}.to_dask_array(lengths=True) for a DataFrame, or {name}.data for xarray"
+            f"X is a lazy {type(X).__name__}, but must be a Dask array: pass "
+            f"X.to_dask_array(lengths=True) for a DataFrame, or X.data for xarray"
         )
     if np.isnan(X.shape).any():
-        raise ValueError(f"{name} has unknown chunk sizes: call {name}.compute_chunk_sizes() first")
+        raise ValueError("X has unknown chunk sizes: call X.compute_chunk_sizes() first")
     if X.ndim != 2 or X.size == 0:
-        raise ValueError(f"{name} must be a matrix with rows and columns, not of shape {X.shape}")
+        raise ValueError(f"X must be a matrix with rows and columns, not of shape {X.shape}")
     if X.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers, not {X.dtype}")
+        raise ValueError(f"X must hold real numbers, not {X.dtype}")
 
 
 def computed(*values: Any) -> tuple[Any, ...]:

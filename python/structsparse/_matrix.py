@@ -30,11 +30,12 @@ def check_matrix(
     reads X only through the core or `multiply`, and so also takes Dask arrays, and arrays of any
     real type, as they are.
     """
-    if streams and is_dask(X):
+    is_lazy = streams and is_dask(X)
+    if is_lazy:
         check_dask_array(X)
     else:
         check_sound("X", X)
-    if (streams and is_dask(X)) or ((fitting or streams) and _is_readable(X, streams)):
+    if is_lazy or ((fitting or streams) and _is_readable(X, streams)):
         if estimator is not None and fitting:
             estimator.n_features_in_ = X.shape[1]
             vars(estimator).pop("feature_names_in_", None)
@@ -42,7 +43,7 @@ def check_matrix(
             X.shape[1] != estimator.n_features_in_ or hasattr(estimator, "feature_names_in_")
         ):
             validate_data(estimator, X, skip_check_array=True, reset=False)
-        return X if is_dask(X) else np.asarray(X)
+        return X if is_lazy else np.asarray(X)
     if (values := unwrap_table(X, estimator, fitting)) is not None:
         return check_matrix(values, fitting=fitting, streams=streams)
     checked = X

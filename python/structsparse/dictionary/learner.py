@@ -26,7 +26,7 @@ ATOM_SETS = {
 FORGETTING = 12
 #: Online steps that bring a dictionary close to its optimum.
 DEFAULT_STEPS = 300
-#: Batches of this many times the first leave the atoms' update a hundredth of a step.
+#: In memory, batches grow to this many times the first. Larger ones save few updates of the atoms.
 MOST_GROWTH = 16
 #: An atom is dead once this many signals for each atom, or a whole data set, have not used it.
 PATIENCE_PER_ATOM = 8
