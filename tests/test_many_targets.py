@@ -14,6 +14,7 @@ from catalog import FREE_AND_EXCLUDED, LABELS, OVERLAPS, PARENTS, SIZE
 from problems import DELTA, make_data, make_model, total_loss
 from reference import conic, low_rank
 from reference.losses import pointwise
+from structsparse.linear import reduced_rank_direct
 
 MATRIX_PENALTIES = [
     ss.MultiTask(),
@@ -258,6 +259,27 @@ def test_reduced_rank_is_the_projected_ridge_fit(n, d, alpha):
         assert_allclose(model.coef_, expected, atol=1e-4)
         assert_allclose(model.predict(X).mean(axis=0), Y.mean(axis=0), atol=1e-6)
         assert_allclose(model.loadings_ @ model.components_, model.coef_, atol=1e-10)
+
+
+@pytest.mark.parametrize("n, d", [(100, 30), (30, 40), (30, 100)])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_reduced_rank_standardizes_by_the_standard_deviation(n, d, fit_intercept, monkeypatch):
+    monkeypatch.setattr(reduced_rank_direct, "BAND_NUMBERS", 0)
+    monkeypatch.setattr(reduced_rank_direct, "LEAST_BAND", 16)
+    X, Y = make_targets(n, d, count=4)
+    X = np.c_[X + 2, np.full(n, 3.0)]
+    sizes = np.r_[X[:, :-1].std(axis=0), 3]
+    centered = (each - fit_intercept * each.mean(axis=0) for each in (X / sizes, Y))
+    expected = low_rank.reduced_rank(*centered, 2, 0.3) / sizes
+    model = ss.ReducedRankRegressor(2, 0.3, fit_intercept=fit_intercept, standardize=True)
+    for form in np.array, np.asfortranarray, sparse.csr_array:
+        assert_allclose(model.fit(form(X), Y).coef_, expected, atol=1e-8)
+
+
+def test_reduced_rank_interpolates_wide_data_in_mixed_units():
+    X, Y = make_targets(30, 2500, count=3)
+    X[:, ::700] *= 1e8
+    assert_allclose(ss.ReducedRankRegressor(3).fit(X, Y).predict(X), Y, atol=1e-6)
 
 
 def test_alternating_finds_the_direct_solution():

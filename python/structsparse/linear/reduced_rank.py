@@ -121,7 +121,7 @@ class _ReducedRank(FixedAlpha):
         if is_exact and has_direct_solution(problem):
             solver = Solver(problem, ridge, settings)  # which also checks X
             self.alpha_ = DEFAULT_ALPHA_SHARE * solver.reference_alpha() if alpha is None else alpha
-            point = _point(*solve_directly(problem, rank, self.alpha_))
+            point = _point(*solve_directly(problem, rank, self.alpha_, solver.core.scales))
         else:
             alternation = _Alternation(problem, settings, rank, alpha)
             self.alpha_, point = alternation.alpha, alternation.start(is_exact)
