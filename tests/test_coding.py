@@ -188,3 +188,10 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(ValueError, match=message):
             ss.sparse_encode(**({"X": X, "dictionary": atoms} | arguments))
+
+
+@pytest.mark.parametrize("unit, atom_unit", [(1e110, 1e60), (1e-110, 1e-60)])
+def test_the_default_alpha_holds_where_its_square_would_not(unit, atom_unit):
+    X, atoms = make_signals(10, 6, 8)
+    found = ss.sparse_encode(X * unit, atoms * atom_unit) * atom_unit / unit
+    assert_allclose(found, ss.sparse_encode(X, atoms), atol=1e-6)

@@ -133,11 +133,10 @@ def default_alpha(penalty: Penalty, signals: Signals, atoms: Floats, set_size: i
         return float(DEFAULT_ALPHA_SHARE * curvature) or 1.0
     pulls = pulls[:, binding.features] if binding.features.size else pulls
     tops = np.asarray(binding.native.alpha_max(pulls.reshape(len(sets), -1)))
-    typical = np.sqrt(np.mean(tops[tops > 0] ** 2)) if tops.any() else 1.0
+    typical = np.hypot.reduce(tops) / np.sqrt(np.count_nonzero(tops)) if tops.any() else 1.0
     if isinstance(penalty, ElasticNet) and penalty.l1_ratio < 1:
-        typical = min(
-            typical, curvature / (1 - penalty.l1_ratio)
-        )  # or the ridge would swamp the fit
+        # In some units the ridge term would swamp the fit.
+        typical = min(typical, curvature / (1 - penalty.l1_ratio))
     return float(DEFAULT_ALPHA_SHARE * typical)
 
 
