@@ -211,3 +211,20 @@ def test_a_series_of_groups_keeps_its_names():
 def test_a_matrix_of_memberships_is_not_read_as_positions():
     with pytest.raises(ValueError, match="matrix of 0 and 1"):
         ss.LatentGroup(np.array([[1, 1, 0], [0, 1, 1]]), ungrouped="drop").prox(np.ones(3))
+
+
+def test_labels_fix_the_size_where_there_is_no_x():
+    labels = pd.Series(["p", "p", "q", None])
+    for given in labels, labels.tolist():
+        model = ss.DictionaryLearning(penalty=Group(given, ungrouped="free"), max_iter=1)
+        assert model.fit(X).components_.shape == (4, 6)
+    assert Tree.from_groups(labels[:3])([3, 4, 2]) == 7
+
+
+@pytest.mark.parametrize("penalty", [ss.MultiTask(), Tree([-1] * 6, names=list("abcdaa"))])
+def test_a_repeated_name_has_the_strength_of_its_strongest_group(penalty):
+    frame = FRAME.set_axis(list("abcdaa"), axis=1)
+    model = ss.SparseRegressor(penalty, 0.01).fit(frame, 3 * X[:, 0] + X[:, 4])
+    assert model.coef_[0] > model.coef_[4] > model.coef_[5] == 0
+    assert model.group_strengths_["a"] == pytest.approx(model.coef_[0])
+    assert model.selected_groups_.count("a") == 1

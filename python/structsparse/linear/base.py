@@ -1,7 +1,7 @@
 """What the linear estimators share: fitting at a given alpha, and the linear predictor."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -114,8 +114,12 @@ class LinearModel(BaseEstimator):
             return
         names, strengths = binding.groups.names, binding.groups.strengths(values)
         strongest = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
-        self.selected_groups_ = [names[group] for group in strongest.tolist()]
-        self.group_strengths_ = dict(zip(names, strengths.tolist(), strict=True))
+        # A name may be repeated, as the probes of one gene are. Its strongest group stands for it.
+        selected: dict[Hashable, float] = {}
+        for group, strength in zip(strongest.tolist(), strengths[strongest].tolist(), strict=True):
+            selected.setdefault(names[group], strength)
+        self.selected_groups_ = list(selected)
+        self.group_strengths_ = dict.fromkeys(names, 0.0) | selected
         self.n_unmeasured_ = binding.groups.n_unmeasured
 
     def _set_point(self, point: _core.Point, problem: Problem, binding: Binding) -> None:

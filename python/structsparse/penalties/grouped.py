@@ -1,5 +1,6 @@
 """Penalties on groups: disjoint, overlapping and latent."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from .._limits import check_scale, check_shape
 from .._typing import Floats, Integers
 from .base import Binding, GroupReport, Layout
 from .cached import CachedNorm
-from .membership import Membership, cover, resolve
+from .membership import Membership, cover, resolve, resolve_alone
 from .norm_option import NormOption, is_linf
 from .structure import Structure
 
@@ -41,15 +42,14 @@ class _Grouped(CachedNorm):
         )
 
     def _size(self) -> int:
-        if not hasattr(self.groups, "keys") and all(map(np.isscalar, self.groups)):
-            return len(self.groups)
-        return int(resolve(self.groups, Layout(2**31)).column.max()) + 1
+        return resolve_alone(self.groups)[1]
 
     def _member_weights(self, membership: Membership) -> Floats:
         return np.empty(0)
 
+    @abstractmethod
     def _on(self, structure: Structure) -> _core.Penalty:
-        raise NotImplementedError
+        """The core's penalty on the structure's variables."""
 
     def _build(self, size: int) -> Any:
         return self._on(self._structure(Layout(size)))

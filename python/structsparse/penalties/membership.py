@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._checks import numbers, option
-from .._limits import MAX_ENTRIES, check_limit, check_scale
+from .._labels import is_one_label
+from .._limits import MAX_ENTRIES, MAX_SIDE, check_limit, check_scale
 from .._typing import Floats, Integers
 from .base import Layout
 
@@ -70,7 +71,7 @@ def resolve(groups: Any, layout: Layout) -> Membership:
         raise ValueError("groups is empty")
     if isinstance(groups, Mapping):
         return _from_lists(list(groups), list(groups.values()), True, layout)
-    is_group = [hasattr(each, "__len__") and not isinstance(each, str | bytes) for each in groups]
+    is_group = [not is_one_label(each) for each in groups]
     if all(is_group):
         positions = list(range(len(groups)))
         names = list(groups.keys()) if hasattr(groups, "keys") else positions  # a Series has names
@@ -78,6 +79,15 @@ def resolve(groups: Any, layout: Layout) -> Membership:
     if any(is_group):
         raise TypeError("groups mixes labels with lists of members")
     return _from_labels(groups, layout)
+
+
+def resolve_alone(groups: Any) -> tuple[Membership, int]:
+    """For when there is no X: also gives the number of features that the groups imply."""
+    is_listed = not (is_one_label(groups) or isinstance(groups, Mapping))
+    if is_listed and all(map(is_one_label, groups)):
+        return resolve(groups, Layout(len(groups))), len(groups)
+    membership = resolve(groups, Layout(MAX_SIDE))
+    return membership, int(membership.column.max()) + 1
 
 
 def _from_labels(labels: Any, layout: Layout) -> Membership:

@@ -11,7 +11,7 @@ from .._checks import flag, numbers
 from .._typing import Floats, Integers
 from .base import Binding, GroupReport, Layout
 from .cached import CachedNorm
-from .membership import resolve
+from .membership import resolve, resolve_alone
 from .norm_option import NormOption, is_linf
 
 
@@ -72,12 +72,14 @@ class Tree(NormOption, CachedNorm):
         `groups` and `weights` are as for `Group`, and every feature must be in a group. Groups that
         name their members need X's `feature_names`.
         """
-        labels = None if feature_names is None else np.array(feature_names, dtype=object)
-        membership = resolve(groups, Layout(2**31 if labels is None else len(labels), 1, labels))
+        if feature_names is None:
+            membership, size = resolve_alone(groups)
+        else:
+            size = len(feature_names)
+            membership = resolve(groups, Layout(size, 1, np.array(feature_names, object)))
         sizes = membership.sizes()
         members = np.split(membership.column, sizes.cumsum()[:-1])
         parents = np.empty(len(sizes), np.intp)
-        size = membership.column.max() + 1 if labels is None else len(labels)
         covered = np.unique(membership.column)
         if len(covered) < size:
             first = np.count_nonzero(covered == np.arange(len(covered)))
