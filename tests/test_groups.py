@@ -111,6 +111,25 @@ def test_a_parameter_that_is_changed_in_place_counts():
     assert penalty([0, 1]) == 6
 
 
+@pytest.mark.parametrize("form", [range, np.arange, lambda *ends: list(range(*ends))])
+def test_groups_that_are_changed_in_place_count(form):
+    w = [1, 20, 300]
+    for groups in [form(0, 2), form(2, 3)], {0: form(0, 2), 1: form(2, 3)}:
+        penalty = OverlappingGroup(groups, "linf", ungrouped="free")
+        assert penalty(w) == 320
+        groups[1] = form(0, 1)
+        assert penalty(w) == 21
+        if form is not range:
+            groups[0][1] = 2
+            assert penalty(w) == 301
+
+
+def test_a_matrix_penalty_follows_its_shape_and_parameters():
+    penalty = ss.MultiTask("linf")
+    assert [penalty(np.ones(shape)) for shape in [(2, 3), (3, 2), 6]] == [3, 2, 6]
+    assert penalty.set_params(weights=np.arange(6))(np.ones(6)) == 15
+
+
 def test_decomposition_sums_to_w_and_attains_the_norm():
     groups, weights = [[2, 0, 1], [2, 3], [3, 4, 5], [5]], [1, 2, 1.5, 0]
     w = np.array([1.0, -2, 3, 0.5, 0, 7])

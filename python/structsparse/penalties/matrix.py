@@ -12,6 +12,7 @@ from .._checks import flag, integer, numbers, real
 from .._limits import check_memory
 from .._typing import Floats
 from .base import Binding, GroupReport, Layout, Norm
+from .cached import cached
 from .elastic_net import feature_weights
 from .norm_option import NormOption, is_linf
 
@@ -28,8 +29,11 @@ class MatrixNorm(Norm):
             raise ValueError(
                 f"Expected a matrix with rows and columns, but got the dimensions {like.shape}"
             )
-        check_memory("the matrix and its copies", 3, like.size)
-        return self._on(Layout(like.shape[-1], like.size // like.shape[-1]))
+        return cached(self, self._build, like.shape[-1], like.size // like.shape[-1])
+
+    def _build(self, n_features: int, outputs: int) -> _core.Penalty:
+        check_memory("the matrix and its copies", 3, n_features, outputs)
+        return self._on(Layout(n_features, outputs))
 
     def __call__(self, w: ArrayLike) -> float | Floats:
         w = numbers("w", w)
