@@ -1,11 +1,13 @@
 """Every public function and method, on inputs that nothing was tuned on.
 
-Each table gives one time, and the others as multiples of it.
+Each table of times gives one, and the others as multiples of it.
 """
 
 import tempfile
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import structsparse as ss
 from structsparse import _core
-from timing import best_time, header, row, run_sections, show
+from timing import best_time, header, peak_megabytes, row, run_sections, show
 
 
 def make_matrix(rows, columns, density=1.0):
@@ -84,6 +86,8 @@ TRANSFORMERS = {
     "cardinality PCA": lambda d: ss.CardinalityPCA(5, 10),
     "structured PCA": lambda d: ss.StructuredPCA(3, (10, d // 10)),
 }
+#: Those of `other_calls` that fit a model.
+OTHER_FITS = "completion", "completion CV", "denoise", "inpaint", "topic tree", "multiple kernels"
 
 
 def calls_on(X, form=np.asarray, weights=None):
@@ -113,7 +117,7 @@ def calls_on(X, form=np.asarray, weights=None):
     return calls
 
 
-def other_calls(size):
+def other_calls(size, folder):
     """Work that takes no design matrix. `size` counts entries, cells or pixels."""
     rng = np.random.default_rng(size)
     v, side = rng.standard_t(4, size), int(np.sqrt(size))
@@ -145,7 +149,7 @@ def other_calls(size):
     values = (left[rows] * right[columns]).sum(axis=1) + rng.standard_normal(size)
     ratings = sparse.csr_array((values, (rows, columns)), (users, 500))
     completion = ss.MatrixCompletion().fit(ratings)
-    file = Path(tempfile.mkdtemp(), "model.npz")
+    file = Path(folder, f"{size}.npz")
     ss.save(completion, file)
     image = np.cumsum(rng.standard_normal((side, side)), axis=0).cumsum(axis=1) / side
     counts = sparse.csr_array(rng.poisson(rng.gamma(0.3, size=(max(size // 100, 5), 100))))
@@ -229,13 +233,44 @@ def growth(_):
 
 
 def others(_):
-    tiny, small, large = map(other_calls, (400, 20_000, 200_000))
     header("Work", "Size 400", "Size 20,000", "10 × that", "Then AVX2", "Then two threads")
-    for name, call in large.items():
-        seconds, before = measure(call), measure(small[name])
-        ratios = measure(call, isa="avx2") / seconds, measure(call, 2) / seconds
-        times = show(measure(tiny[name])), show(before), f"{seconds / before:.1f}"
-        row(name, *times, *(f"{each:.2f}" for each in ratios))
+    with tempfile.TemporaryDirectory() as folder:
+        tiny, small, large = (other_calls(size, folder) for size in (400, 20_000, 200_000))
+        for name, call in large.items():
+            seconds, before = measure(call), measure(small[name])
+            ratios = measure(call, isa="avx2") / seconds, measure(call, 2) / seconds
+            times = show(measure(tiny[name])), show(before), f"{seconds / before:.1f}"
+            row(name, *times, *(f"{each:.2f}" for each in ratios))
+
+
+def _peak_on_matrix(name, shape):
+    calls_on(make_matrix(60, 20))[name]()()  # loads the code
+    return peak_megabytes(calls_on(make_matrix(*shape))[name]())
+
+
+def _peak_of_other(name, size):
+    with tempfile.TemporaryDirectory() as folder:
+        other_calls(400, folder)[name]()
+        return peak_megabytes(other_calls(size, folder)[name])
+
+
+def _in_new_process(peak, *arguments):
+    """A forked one, which runs on one thread."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return f"{pool.submit(peak, *arguments).result():.1f}"
+
+
+def memory(_):
+    """The peak beyond the input, which includes the result."""
+    shapes = (1000, 1000), (10_000, 1000), (1000, 10_000)
+    header("Peak beyond X, MB", *(f"{n:,} × {d:,}: {8 * n * d // 10**6} MB" for n, d in shapes))
+    for name in calls_on(make_matrix(60, 20)):
+        row(name, *(_in_new_process(_peak_on_matrix, name, shape) for shape in shapes))
+
+    sizes = 50_000, 500_000
+    header("Peak beyond the input, MB", *(f"Size {size:,}" for size in sizes))
+    for name in OTHER_FITS:
+        row(name, *(_in_new_process(_peak_of_other, name, size) for size in sizes))
 
 
 def tiny(_):
@@ -271,4 +306,4 @@ def tiny(_):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [tiny, wide, tall, growth, others])
+    run_sections(__doc__, [tiny, wide, tall, growth, others, memory])

@@ -1,6 +1,7 @@
 """What the benchmarks that run in one process share."""
 
 import argparse
+import ctypes
 import re
 import time
 from pathlib import Path
@@ -22,6 +23,15 @@ def megabytes(field):
     return (
         int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
     )
+
+
+def peak_megabytes(call):
+    """How far the call raises the resident memory. The heap's free pages would hide some."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    call()
+    return megabytes("VmHWM") - before
 
 
 def show(seconds):
