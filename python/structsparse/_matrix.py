@@ -12,7 +12,7 @@ from sklearn.utils.validation import assert_all_finite, check_array, validate_da
 
 from . import _core
 from ._lazy import check_dask_array, is_dask
-from ._soundness import check_sound
+from ._soundness import check_sound, check_unmasked
 from ._threads import serial_blas
 from ._typing import Floats, MatrixLike, Reading
 
@@ -56,9 +56,8 @@ def check_matrix(
     if isinstance(X, LinearOperator):
         if np.issubdtype(X.dtype, np.complexfloating):
             raise ValueError("X is a complex operator: stack its real and imaginary parts")
-    elif np.ma.is_masked(X):
-        raise ValueError("X has masked values: fill or impute them")
     else:
+        check_unmasked(X)
         try:
             checked = check_array(
                 X,

@@ -31,6 +31,11 @@ def _check_arrays(name: str, X: Any) -> None:
         raise ValueError(f"{name} is a broken sparse matrix: its arrays do not fit its shape")
 
 
+def check_unmasked(X: Any) -> None:
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values: fill or impute them")
+
+
 def to_dense(name: str, X: Any) -> Any:
     """A sparse matrix as an array. Anything else is returned as it is."""
     check_sound(name, X)

@@ -17,7 +17,7 @@ from ._checks import finite_numbers
 from ._estimator import fitting
 from ._limits import check_limit, check_memory
 from ._matrix import check_row_order
-from ._soundness import to_dense
+from ._soundness import check_unmasked, to_dense
 from ._threads import interruptibly
 from ._typing import Floats, MatrixLike
 from .linear.estimators import (
@@ -98,8 +98,7 @@ def _evaluate(kernel: Kernel, A: Floats, B: Floats) -> Floats:
 
 
 def _dense(X: MatrixLike) -> MatrixLike:
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked values: fill or impute them")
+    check_unmasked(X)
     return to_dense("X", X)
 
 

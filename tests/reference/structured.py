@@ -54,11 +54,3 @@ def prox_latent(v, groups, step, accuracy=1e-8):
             x[..., group] += part
         if np.abs(x - before).max() <= accuracy:
             return x
-
-
-def sum_of_norms(w, groups, weights, norm="l2"):
-    order = 2 if norm == "l2" else np.inf
-    return sum(
-        weight * np.linalg.norm(w[group], order)
-        for group, weight in zip(groups, weights, strict=True)
-    )

@@ -86,7 +86,7 @@ class Band:
 @dataclass(frozen=True)
 class Grid:
     runner: Runner
-    #: By row and column. None is empty.
+    #: By row and column. Each has rows and columns.
     blocks: Sequence[Sequence[Node]]
     row_starts: Integers
     column_starts: Integers

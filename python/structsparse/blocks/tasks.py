@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import assert_all_finite
 
 from .._matrix import is_sparse, make_storage
-from .._soundness import check_sound
+from .._soundness import check_sound, check_unmasked
 from .._typing import Floats, Integers, Reading
 
 
@@ -21,8 +21,7 @@ def check_block(block: Any, shape: tuple[int, int] | None = None) -> Any:
         raise ValueError(f"A block of X has shape {block.shape}, but X.chunks promises {shape}")
     if block.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, but a block holds {block.dtype}")
-    if np.ma.is_masked(block):
-        raise ValueError("X has masked values: fill or impute them")
+    check_unmasked(block)
     if not is_sparse(block):
         return np.asarray(block, float if block.itemsize > 8 else None)
     check_sound("A block of X", block)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from .._checks import integer, real
 from .._estimator import draw_seed, fitting
 from .._limits import check_limit, check_memory
-from .._soundness import check_sound
+from .._soundness import check_sound, check_unmasked
 from .._typing import Floats, MatrixLike
 from ..groups import balanced_tree
 from ..penalties import Tree
@@ -131,8 +131,7 @@ class TopicTree(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _frequencies(self, X: MatrixLike, fitting: bool) -> Any:
         check_sound("X", X)
-        if np.ma.is_masked(X):
-            raise ValueError("X has masked values: fill them")
+        check_unmasked(X)
         counts = sparse.csr_array(
             validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=float), copy=True
         )

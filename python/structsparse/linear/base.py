@@ -1,7 +1,7 @@
 """What the linear estimators share: fitting at a given alpha, and the linear predictor."""
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._checks import flag, option, real
 from .._estimator import fitting
-from .._lazy import computed, is_dask
+from .._lazy import computed
 from .._matrix import check_matrix, check_row_order, column_labels
 from .._progress import progress_bar
 from .._typing import Floats, MatrixLike
@@ -21,8 +22,9 @@ from ..penalties import L1, Penalty
 from ..penalties.base import Binding
 from .huber import with_delta
 from .outputs import find_tasks, predict_linearly
-from .problem import Problem, Settings, check_offset, make_problem
+from .problem import Problem, Settings, make_problem
 from .solver import Solver, coefficients, intercepts, shortfalls, variables, warn_about
+from .targets import check_offset
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -128,14 +130,12 @@ class LinearModel(BaseEstimator):
         self.tasks_ = problem.tasks
         self._describe(problem)
 
-    def _predict(
-        self, finish: Callable[[Floats], Any], X: MatrixLike, offset: ArrayLike | None, task: Any
-    ) -> Any:
-        """`finish` of offset + Xw + b, which has a column for each output, or one for the rows' own
-        tasks. It is applied lazily to a Dask array, so it must treat each row by itself."""
+    def _predictor(self, X: MatrixLike, offset: ArrayLike | None, task: Any) -> Any:
+        """offset + Xw + b, with a column for each output, or one for the rows' own tasks."""
+        check_is_fitted(self, "coef_")
         held_out = getattr(self, "_held_out", None)
         if held_out is not None and held_out.X is X and offset is None and task is None:
-            return finish(held_out.predictor)
+            return held_out.predictor
         if held_out is not None:
             offset = held_out.offset if offset is None else offset
             task = held_out.task if task is None else task
@@ -148,11 +148,7 @@ class LinearModel(BaseEstimator):
         shift = self.intercept_ if own is None else self.intercept_[own, None]
         if offset is not None:
             shift = shift + check_offset(offset, *predictor.shape)
-        if not is_dask(predictor):
-            return finish(predictor + shift)
-        from ..blocks.lazy import map_rows
-
-        return map_rows(finish, finish(np.zeros((1, predictor.shape[1]))), predictor + shift)
+        return predictor + shift
 
 
 class FixedAlpha(LinearModel):

@@ -1,5 +1,6 @@
 """From the linear predictor to what regressors and classifiers return."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,14 +12,23 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from .._checks import numbers
-from .._lazy import computed
+from .._lazy import computed, is_dask
 from .._matrix import check_row_order
 from .._typing import Floats, MatrixLike
 from .base import LinearModel
-from .problem import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Problem, check_sample_weight
+from .problem import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Problem
+from .targets import check_sample_weight
+
+
+def _by_rows(finish: Callable[[Floats], Any], predictor: Any) -> Any:
+    """Lazily for a Dask array, so `finish` must treat each row by itself."""
+    if not is_dask(predictor):
+        return finish(predictor)
+    from ..blocks.lazy import map_rows
+
+    return map_rows(finish, finish(np.zeros((1, predictor.shape[1]))), predictor)
 
 
 def _means(loss: str, is_single: bool, predictor: Floats) -> Floats:
@@ -57,9 +67,9 @@ class Regressor(RegressorMixin, LinearModel):
 
     def predict(self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None) -> Any:
         """The mean of y: offset + Xw + b, or its exponential for the Poisson loss."""
-        check_is_fitted(self, "coef_")
+        predictor = self._predictor(X, offset, task)
         is_single = self.coef_.ndim == 1 or self.tasks_ is not None
-        return self._predict(partial(_means, self.loss_, is_single), X, offset, task)
+        return _by_rows(partial(_means, self.loss_, is_single), predictor)
 
     def score(
         self,
@@ -111,29 +121,26 @@ class Classifier(ClassifierMixin, LinearModel):
         self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
     ) -> Any:
         """offset + Xw + b for each class. With two classes, one score, for `classes_[1]`."""
-        check_is_fitted(self, "coef_")
-        return self._predict(_decisions, X, offset, task)
+        return _by_rows(_decisions, self._predictor(X, offset, task))
 
     def predict(self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None) -> Any:
         """The class with the highest score."""
-        check_is_fitted(self, "coef_")
-        return self._predict(partial(_best_classes, self.classes_), X, offset, task)
+        predictor = self._predictor(X, offset, task)
+        return _by_rows(partial(_best_classes, self.classes_), predictor)
 
     @available_if(_has_probabilities)
     def predict_proba(
         self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
     ) -> Any:
         """The probability of each of `classes_`. The squared loss has none."""
-        check_is_fitted(self, "coef_")
-        return self._predict(_probabilities, X, offset, task)
+        return _by_rows(_probabilities, self._predictor(X, offset, task))
 
     @available_if(_has_probabilities)
     def predict_log_proba(
         self, X: MatrixLike, offset: ArrayLike | None = None, task: Any = None
     ) -> Any:
         """The logarithm of `predict_proba`, without underflow."""
-        check_is_fitted(self, "coef_")
-        return self._predict(_log_probabilities, X, offset, task)
+        return _by_rows(_log_probabilities, self._predictor(X, offset, task))
 
     def score(
         self,

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d
+from sklearn.utils.validation import assert_all_finite
 
 from .. import _core
-from .._checks import finite_numbers, flag, integer, numbers, option, real
+from .._checks import flag, integer, option, real
 from .._lazy import computed
 from .._limits import check_memory
 from .._matrix import AS_IT_IS, is_sparse
@@ -18,6 +16,15 @@ from .._typing import Floats, Integers, MatrixLike
 from ..blocks.storage import open_matrix
 from ..penalties.base import Binding, Layout
 from .outputs import Entries, by_rows, number_tasks, predict_linearly
+from .targets import (
+    check_offset,
+    check_sample_weight,
+    check_targets,
+    check_y,
+    class_factors,
+    encode_classes,
+    find_classes,
+)
 
 REGRESSION_LOSSES = ("squared", "huber", "poisson")
 CLASSIFICATION_LOSSES = ("logistic", "multinomial", "squared")
@@ -156,7 +163,7 @@ def make_problem(
     if np.ma.is_masked(y):
         raise ValueError("y has masked values: drop their rows")
     values = (
-        y if type(y) is np.ndarray and y.ndim == 1 else _check_y(y, not classify and task is None)
+        y if type(y) is np.ndarray and y.ndim == 1 else check_y(y, not classify and task is None)
     )
     if len(values) != n_samples:
         advice = ". Samples must be rows: transpose X" if len(values) == n_features else ""
@@ -167,11 +174,11 @@ def make_problem(
 
     classes = labels = None
     if classify:
-        classes, labels = _find_classes(values)
-        weights = weights * _class_factors(class_weight, classes, labels, weights)[labels]
-        loss, targets = _encode_classes(loss, labels, len(classes))
+        classes, labels = find_classes(values)
+        weights = weights * class_factors(class_weight, classes, labels, weights)[labels]
+        loss, targets = encode_classes(loss, labels, len(classes))
     else:
-        targets = _check_targets(values)
+        targets = check_targets(values)
     tasks = task_of_row = entries = None
     if task is not None:
         if len(targets) > 1:
@@ -202,34 +209,11 @@ def make_problem(
         task_of_row=task_of_row,
         entries=entries,
     )
-    check_solvable(problem)
+    _check_solvable(problem)
     return problem
 
 
-def _check_y(y: Any, may_have_columns: bool) -> NDArray[Any]:
-    if sparse.issparse(y):
-        raise TypeError("y is sparse: make it dense, with NaN for any missing targets")
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
-    if may_have_columns and len(shape) == 2:
-        is_table = hasattr(y, "to_numpy") and hasattr(y, "isna")
-        return numbers(
-            "y",
-            y.astype(object).where(y.notna(), np.nan)
-            if is_table and y.isna().any(axis=None)
-            else y,
-        )
-    return np.asarray(column_or_1d(y, warn=True))
-
-
-def _check_targets(y: NDArray[Any]) -> Floats:
-    if y.ndim == 1:
-        return finite_numbers("y", y)[None, :]
-    if y.shape[1] == 0 or np.isinf(y).any():
-        raise ValueError("Input y contains infinity" if y.size else "y has no columns")
-    return np.ascontiguousarray(y.T)
-
-
-def check_solvable(problem: Problem) -> None:
+def _check_solvable(problem: Problem) -> None:
     """Rejects targets whose best intercept is infinite or unknown."""
     if problem.entries is not None:
         for output in np.flatnonzero(problem.entries.totals(problem.weights) == 0).tolist():
@@ -246,71 +230,3 @@ def check_solvable(problem: Problem) -> None:
             )
         if problem.fit_intercept and not (problem.targets * problem.weights > 0).any():
             raise ValueError("The Poisson loss needs a positive count, but y is 0 in every row")
-
-
-def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_samples)
-    weights = finite_numbers("sample_weight", sample_weight)
-    if weights.ndim == 0:
-        weights = np.full(n_samples, weights)
-    if weights.shape != (n_samples,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_samples} rows")
-    if weights.min() < 0:
-        raise ValueError(f"sample_weight must not be negative, but has {weights.min()}")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every sample")
-    return weights
-
-
-def check_offset(offset: ArrayLike, n_samples: int, outputs: int) -> Floats:
-    """The offset with one column for each output."""
-    values = finite_numbers("offset", offset)
-    expected = (n_samples, outputs) if outputs > 1 else (n_samples,)
-    if values.shape not in (expected, (n_samples, outputs)):
-        raise ValueError(f"offset must have shape {expected}, not {values.shape}")
-    return values.reshape(n_samples, outputs)
-
-
-def _find_classes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    if y.dtype.kind == "O" and any(
-        label is None or (label == label) is not True
-        for label in y.tolist()
-        if not isinstance(label, np.generic)
-    ):
-        raise ValueError("Input y contains NaN or another missing label")
-    if y.dtype.kind == "f":
-        finite_numbers("y", y)
-    if y.dtype.kind not in "biuU":
-        check_classification_targets(y)
-    classes, labels = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}, but two are needed")
-    return classes, labels
-
-
-def _class_factors(
-    class_weight: object, classes: NDArray[Any], labels: NDArray[np.intp], weights: Floats
-) -> Floats:
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, dict):
-        names = classes.tolist()
-        unknown = [label for label in class_weight if label not in names]
-        if unknown and any(label not in class_weight for label in names):
-            raise ValueError(f"class_weight names {unknown}, but the classes are {names}")
-        return np.array([real("class_weight", class_weight.get(label, 1)) for label in names])
-    option("class_weight", class_weight, ("balanced",))
-    totals = np.bincount(labels, weights)
-    factors: Floats = totals.mean() / np.where(totals > 0, totals, 1)
-    return factors
-
-
-def _encode_classes(loss: str, labels: NDArray[np.intp], n_classes: int) -> tuple[str, Floats]:
-    """The core's loss and its targets. Two classes share one output, that of the greater."""
-    check_memory("the classes of y", 4, n_classes, len(labels))
-    is_binary = n_classes == 2 and loss != "multinomial"
-    indicators = (labels == np.arange(1 if is_binary else 0, n_classes)[:, None]).astype(float)
-    if loss == "squared":
-        return loss, 2 * indicators - 1
-    return ("logistic" if is_binary else "multinomial"), indicators
