@@ -94,6 +94,8 @@ def test_x_that_is_not_finite(form, value, weights):
         ({"y": -np.abs(y), "loss": "poisson"}, "y ≥ 0"),
         ({"y": 0 * y, "loss": "poisson"}, "positive count"),
         ({"y": 0 * y, "loss": "logistic"}, "one class"),
+        ({"delta": -1}, "delta"),
+        ({"verbose": -1}, "verbose"),
         ({"loss": "logistic"}, "continuous"),
         ({"y": pd.Series(["a", None, "b", "a"] * 5), "loss": "logistic"}, "missing label"),
         ({"y": y > 2, "loss": "logistic", "sample_weight": y > 2}, "class False has no weight"),

@@ -28,11 +28,7 @@ HUGE = 10**12
 
 def parameters(model):
     """But for those that this model has no reason to read."""
-    unread = {"verbose"}
-    if getattr(model, "loss", None) != "huber":
-        unread |= {"delta", "warm_start"} if hasattr(model, "rank") else {"delta"}
-    if getattr(model, "batch_size", 1) is None:
-        unread |= {"memory"}
+    unread = {"memory"} if getattr(model, "batch_size", 1) is None else set()
     return sorted(set(model.get_params(deep=False)) - unread)
 
 

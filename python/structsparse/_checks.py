@@ -1,7 +1,7 @@
 """Checks of parameters, with errors that name them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 
 import numpy as np
@@ -42,6 +42,10 @@ def integer(name: str, value: object, low: int = 1) -> int:
     if number < low:
         raise ValueError(f"{name} must be at least {low}, not {value}")
     return number if number < 2**62 else 2**62
+
+
+def optional(check: Callable[[str, object], float], name: str, value: object) -> float | None:
+    return None if value is None else check(name, value)
 
 
 def integers(name: str, values: object) -> list[int]:

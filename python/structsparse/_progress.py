@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+
+from ._checks import integer
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -19,7 +23,8 @@ SILENT = Progress(lambda count: None, lambda count: None)
 
 @contextmanager
 def progress_bar(verbose: object, description: str, unit: str = "fit") -> Iterator[Progress]:
-    if not verbose:
+    """`verbose` is a flag, or as in scikit-learn, a level from 0."""
+    if not (verbose if isinstance(verbose, bool | np.bool_) else integer("verbose", verbose, 0)):
         yield SILENT
         return
     from tqdm import tqdm

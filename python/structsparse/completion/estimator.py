@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._checks import real
+from .._checks import optional, real
 from .base import Completer
 from .cells import Cells
 from .solver import Solver
@@ -61,6 +61,6 @@ class MatrixCompletion(Completer):
 
     def _fit(self, cells: Cells) -> None:
         settings = self._settings()
-        alpha = None if self.alpha is None else real("alpha", self.alpha)
+        alpha = optional(real, "alpha", self.alpha)
         solver = Solver(cells, settings)
         self._fit_alpha(cells, solver, settings, solver.default_alpha() if alpha is None else alpha)

@@ -12,11 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._checks import flag, option, real
+from .._checks import flag, option, optional, positive, real
 from .._estimator import fitting
 from .._lazy import computed
 from .._matrix import check_matrix, check_row_order, column_labels
-from .._progress import progress_bar
+from .._progress import Progress, progress_bar
 from .._typing import Floats, MatrixLike
 from ..penalties import L1, Penalty
 from ..penalties.base import Binding
@@ -63,7 +63,9 @@ class LinearModel(BaseEstimator):
     ) -> Self:
         settings = Settings.check(self.tol, self.max_iter, self.solver)
         check_row_order(X, y)
-        with fitting(self) as model:
+        delta = optional(positive, "delta", getattr(self, "delta", None))
+        flag("warm_start", self.warm_start)
+        with fitting(self) as model, progress_bar(self.verbose, type(self).__name__) as progress:
             checked, [y] = check_matrix(X, model, streams=True), computed(y)
             problem = make_problem(
                 checked,
@@ -78,12 +80,12 @@ class LinearModel(BaseEstimator):
                 class_weight=getattr(self, "class_weight", None),
                 task=task,
             )
-            model._fit(with_delta(problem, getattr(self, "delta", None)), settings, y, **extra)
+            model._fit(with_delta(problem, delta), settings, progress, y, **extra)
         return self
 
     def _previous_point(self, problem: Problem, binding: Binding) -> _core.Point | None:
         """The last fit, if `warm_start` is on and it has the shape of this one."""
-        if not flag("warm_start", self.warm_start) or not hasattr(self, "coef_"):
+        if not (self.warm_start and hasattr(self, "coef_")):
             return None
         values = self._latent_values if binding.features.size else np.atleast_2d(self.coef_)
         shape = problem.layout.outputs, binding.features.size or problem.layout.n_features
@@ -180,14 +182,13 @@ class FixedAlpha(LinearModel):
         """
         return self._fit_atomically(X, y, sample_weight, offset, task)
 
-    def _fit(self, problem: Problem, settings: Settings, y: ArrayLike) -> None:
+    def _fit(self, problem: Problem, settings: Settings, progress: Progress, y: ArrayLike) -> None:
         penalty = self._penalty()
         binding = penalty._bind(problem.layout)
-        alpha = None if self.alpha is None else real("alpha", self.alpha)
-        with progress_bar(self.verbose, type(self).__name__) as progress:
-            progress.expect(1)
-            solver = Solver(problem, binding, settings)
-            if alpha is None:
-                alpha = solver.default_alpha(penalty)
-            self._fit_alpha(solver, penalty, alpha, self._previous_point(problem, binding))
-            progress.advance(1)
+        alpha = optional(real, "alpha", self.alpha)
+        progress.expect(1)
+        solver = Solver(problem, binding, settings)
+        if alpha is None:
+            alpha = solver.default_alpha(penalty)
+        self._fit_alpha(solver, penalty, alpha, self._previous_point(problem, binding))
+        progress.advance(1)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from .._checks import check_alphas, flag, positive
 from .._lazy import computed
-from .._progress import progress_bar
+from .._progress import Progress
 from .._team import Team
 from .._typing import MatrixLike
 from ..penalties import L1, ElasticNet, Penalty
@@ -53,7 +53,12 @@ class CrossValidated(LinearModel):
         return self._fit_atomically(X, y, sample_weight, offset, task, groups=computed(groups)[0])
 
     def _fit(
-        self, problem: Problem, settings: Settings, y: ArrayLike, groups: ArrayLike | None
+        self,
+        problem: Problem,
+        settings: Settings,
+        progress: Progress,
+        y: ArrayLike,
+        groups: ArrayLike | None,
     ) -> None:
         alphas = check_alphas(self.alphas)
         eps = None if self.eps is None else positive("eps", self.eps, 1)
@@ -63,9 +68,8 @@ class CrossValidated(LinearModel):
             penalties = [each for given in penalties for each in _vary(given, problem, settings)]
         folds = make_folds(self.cv, problem, y, groups, self.scoring is not None)
         scorer: Scorer = negative_losses if self.scoring is None else EstimatorScorer(self, y)
-        with progress_bar(self.verbose, type(self).__name__) as progress:
-            search = Search(problem, folds, settings, scorer, self._team(problem), progress)
-            candidates = search.run(penalties, alphas, eps)
+        search = Search(problem, folds, settings, scorer, self._team(problem), progress)
+        candidates = search.run(penalties, alphas, eps)
 
         best, position = select(candidates, one_standard_error)
         penalty, binding = best.bound.penalty, best.bound.binding

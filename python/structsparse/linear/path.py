@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._checks import check_alphas, option, positive
+from .._checks import check_alphas, option, optional, positive
 from .._matrix import check_matrix, check_row_order, column_labels
 from .._progress import progress_bar
 from .._threads import serial_blas
@@ -100,6 +100,7 @@ def fit_path(
     penalty, wanted = check_penalty(penalty), check_alphas(alphas)
     settings = Settings.check(tol, max_iter, solver)
     eps = None if eps is None else positive("eps", eps, 1)
+    delta = optional(positive, "delta", delta)
     check_row_order(X, y)
     problem = make_problem(
         check_matrix(X, streams=True),

@@ -9,10 +9,10 @@ from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
-from .._checks import integer, real
+from .._checks import integer, optional, real
 from .._limits import check_memory
 from .._matrix import make_storage
-from .._progress import progress_bar
+from .._progress import Progress
 from .._typing import Floats
 from ..penalties import ElasticNet
 from ..penalties.base import Binding, Layout
@@ -111,10 +111,10 @@ class _Alternation:
 class _ReducedRank(FixedAlpha):
     rank: int = 2
 
-    def _fit(self, problem: Problem, settings: Settings, y: ArrayLike) -> None:
+    def _fit(self, problem: Problem, settings: Settings, progress: Progress, y: ArrayLike) -> None:
         layout = problem.layout
         rank = min(integer("rank", self.rank), layout.outputs, layout.n_features)
-        alpha = None if self.alpha is None else real("alpha", self.alpha)
+        alpha = optional(real, "alpha", self.alpha)
         is_exact = problem.loss == "squared" and problem.entries is None
         ridge = ElasticNet(0.0)._bind(layout)
         self.n_iter_ = 1
@@ -127,24 +127,23 @@ class _ReducedRank(FixedAlpha):
             self.alpha_, point = alternation.alpha, alternation.start(is_exact)
             if not is_exact:
                 point = self._alternate(
-                    alternation, self._previous_point(problem, ridge) or point, settings
+                    alternation, self._previous_point(problem, ridge) or point, settings, progress
                 )
         self._set_point(point, problem, ridge)
         left, values, right = linalg.svd(np.atleast_2d(self.coef_), full_matrices=False)
         self.components_, self.loadings_ = right[:rank], (left * values)[:, :rank]
 
     def _alternate(
-        self, alternation: _Alternation, point: _core.Point, settings: Settings
+        self, alternation: _Alternation, point: _core.Point, settings: Settings, progress: Progress
     ) -> _core.Point:
         enough, last = max(settings.tol, 1e-13) * alternation.solver.core.null_objective, np.inf
-        with progress_bar(self.verbose, type(self).__name__) as progress:
-            for self.n_iter_ in range(1, settings.max_rounds + 1):  # noqa: B020
-                point = alternation.step(point)
-                progress.advance(1)
-                objective = alternation.objective(point)
-                if last - objective <= enough:
-                    return point
-                last = objective
+        for self.n_iter_ in range(1, settings.max_rounds + 1):  # noqa: B020
+            point = alternation.step(point)
+            progress.advance(1)
+            objective = alternation.objective(point)
+            if last - objective <= enough:
+                return point
+            last = objective
         message = (
             f"The objective was still falling after {self.n_iter_} rounds. Raise max_iter or tol."
         )
