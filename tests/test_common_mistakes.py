@@ -1,5 +1,7 @@
 """Slips with tables, which must not end in a wrong fit or an obscure error."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,11 +30,30 @@ SETS = {"apoptosis": ["TP53", "BAX"], "other": ["MYC", "C3"]}
         ss.MultipleKernelRegressor().fit,
         lambda X, y: ss.SparseRegressor().fit(TABLE, Y).score(X, y),
         lambda X, y: ss.SparseClassifier().fit(TABLE, Y).score(X, y),
+        lambda X, y: ss.MultipleKernelRegressor().fit(TABLE, Y).score(X, y),
+        lambda X, y: ss.MultipleKernelClassifier().fit(TABLE, Y).score(X, y),
     ],
 )
 def test_labels_in_another_order_are_refused(call):
     with pytest.raises(ValueError, match="different orders"):
         call(TABLE, Y.sort_values())
+
+
+@pytest.mark.parametrize(
+    "call, names",
+    [
+        (partial(ss.fit_path, y=Y), ["sample_weight", "offset", "task"]),
+        (partial(ss.SparseRegressorCV().fit, y=Y), ["sample_weight", "offset", "task", "groups"]),
+        (partial(ss.SparseRegressor().fit(TABLE, Y).score, y=Y), ["sample_weight", "offset"]),
+        (ss.SparseRegressor().fit(TABLE, Y, task=Y).predict, ["task"]),
+        (partial(ss.sparse_encode, dictionary=np.eye(4), n_nonzero=1), ["sets", "mask"]),
+    ],
+)
+def test_anything_else_for_each_row_in_another_order_is_refused(call, names):
+    for name in names:
+        given = TABLE[::-1] > 0 if name == "mask" else Y.sort_values()
+        with pytest.raises(ValueError, match=f"X and {name} .* different orders"):
+            call(TABLE, **{name: given})
 
 
 def test_rows_without_labels_are_paired_by_position():

@@ -1,4 +1,4 @@
-"""Users' labels of tasks, rows and columns: numbering them, and looking them up."""
+"""Users' labels of tasks, rows and columns: numbering, finding and pairing them."""
 
 from contextlib import suppress
 from itertools import repeat
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._typing import Integers
+from ._lazy import is_dask
+from ._typing import Integers, MatrixLike
 
 
 def check_labels(name: str, values: object) -> NDArray[Any]:
@@ -96,3 +97,28 @@ class LabelIndex:
         return np.fromiter(
             map(self._positions.get, _keys(labels), repeat(-1)), np.intp, len(labels)
         )
+
+
+def check_row_order(X: MatrixLike, **by_row: Any) -> None:
+    """Rows are paired by position, which is wrong if the same labels come in two orders.
+
+    An index of 0, 1, 2, … is what pandas gives to unlabelled rows, and says nothing.
+    """
+    if not hasattr(X, "iloc") or is_dask(X):
+        return
+    for name, values in by_row.items():
+        if hasattr(values, "iloc") and not is_dask(values) and _is_reordered(X.index, values.index):
+            raise ValueError(
+                f"X and {name} have the same row labels in different orders. Give "
+                f"{name}.loc[X.index] to pair them by label, or {name}.to_numpy() to pair them by "
+                "position."
+            )
+
+
+def _is_reordered(first: Any, second: Any) -> bool:
+    return (
+        len(first) == len(second)
+        and not first.equals(second)
+        and not any(np.array_equal(index, np.arange(len(index))) for index in (first, second))
+        and set(first) == set(second)
+    )

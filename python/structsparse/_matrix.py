@@ -111,25 +111,6 @@ def unwrap_table(X: MatrixLike, estimator: Any, fitting: bool) -> NDArray[Any] |
     return np.asarray(X.to_numpy(np.result_type(*types)))
 
 
-def check_row_order(X: MatrixLike, y: object) -> None:
-    """Rows are paired by position, which is wrong if the same labels come in two orders.
-
-    An index of 0, 1, 2, … is what pandas gives to unlabelled rows, and says nothing.
-    """
-    if not (hasattr(X, "iloc") and hasattr(y, "iloc")):
-        return
-    rows, targets = X.index, y.index  # type: ignore[attr-defined]
-    if len(rows) != len(targets) or rows.equals(targets):
-        return
-    if any(np.array_equal(index, np.arange(len(index))) for index in (rows, targets)):
-        return
-    if set(rows) == set(targets):
-        raise ValueError(
-            "X and y have the same row labels in different orders. Give y.loc[X.index] to pair "
-            "them by label, or y.to_numpy() to pair them by position."
-        )
-
-
 def _check_repeated_names(labels: NDArray[Any], estimator: Any, fitting: bool) -> None:
     """Several probes of one gene share its name, which scikit-learn's own check refuses."""
     if estimator is None:

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._checks import finite_numbers
 from ._estimator import fitting
+from ._labels import check_row_order
 from ._limits import check_limit, check_memory
-from ._matrix import check_row_order
 from ._soundness import check_unmasked, to_dense
 from ._threads import interruptibly
 from ._typing import Floats, MatrixLike
@@ -109,7 +109,7 @@ class _MultipleKernel(BaseEstimator):
 
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
         """Fits the model to X, which is made dense, and a 1-D y."""
-        check_row_order(X, y)
+        check_row_order(X, y=y)
         with fitting(self) as draft:
             draft._fit(*validate_data(draft, _dense(X), y, dtype=np.float64, copy=True))
         return self
@@ -187,6 +187,11 @@ class MultipleKernelRegressor(RegressorMixin, _MultipleKernel):
 
     loss: str = "squared"
 
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of `predict`."""
+        check_row_order(X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
+
     def _linear_model(self, penalty: Group) -> Any:
         if self.alpha == "cv":
             return SparseRegressorCV(penalty, loss=self.loss)
@@ -198,6 +203,11 @@ class MultipleKernelClassifier(ClassifierMixin, _MultipleKernel):
     """`MultipleKernelRegressor` with the losses of `SparseClassifier`. Classes share kernels."""
 
     loss: str = "logistic"
+
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`."""
+        check_row_order(X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     def decision_function(self, X: MatrixLike) -> Floats:
         """As for `SparseClassifier`."""

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import finite_numbers, flag, integer, real
-from .._labels import check_labels, number_labels
+from .._labels import check_labels, check_row_order, number_labels
 from .._lazy import is_dask
 from .._limits import check_memory, check_scale
 from .._soundness import to_dense
@@ -181,6 +181,7 @@ def sparse_encode(
     codes : array, or CSR array, of shape (n_signals, n_atoms)
         For a Dask array, a lazy one with such blocks.
     """
+    check_row_order(X, sets=sets)
     signals, as_sparse = Signals.check(X, mask), flag("sparse_output", sparse_output)
     atoms = _check_dictionary(dictionary, signals.X.shape[1])
     if not as_sparse and not is_dask(X):  # before the default alpha, which is then slow too

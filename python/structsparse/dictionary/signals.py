@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, validate_data
 
 from .. import _core
+from .._labels import check_row_order
 from .._lazy import is_dask
 from .._limits import MAX_VALUE, check_scale
 from .._matrix import check_matrix, is_sparse, unwrap_table
@@ -41,6 +42,7 @@ class Signals:
         if is_dask(mask):
             raise TypeError("mask is a Dask array, but X is not: make both lazy, or neither")
         check_sound("X", X)
+        check_row_order(X, mask=mask if hasattr(mask, "columns") else None)
         if np.ma.is_masked(X):
             raise ValueError(
                 "X has masked values: pass mask=~X.mask, which is True where observed, with X.data"

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _core
 from .._checks import flag, option, optional, positive, real
 from .._estimator import fitting
+from .._labels import check_row_order
 from .._lazy import computed
-from .._matrix import check_matrix, check_row_order, column_labels
+from .._matrix import check_matrix, column_labels
 from .._progress import Progress, progress_bar
 from .._typing import Floats, MatrixLike
 from ..penalties import L1, Penalty
@@ -62,7 +63,7 @@ class LinearModel(BaseEstimator):
         **extra: Any,
     ) -> Self:
         settings = Settings.check(self.tol, self.max_iter, self.solver)
-        check_row_order(X, y)
+        check_row_order(X, y=y, sample_weight=sample_weight, offset=offset, task=task, **extra)
         delta = optional(positive, "delta", getattr(self, "delta", None))
         flag("warm_start", self.warm_start)
         with fitting(self) as model, progress_bar(self.verbose, type(self).__name__) as progress:
@@ -141,6 +142,7 @@ class LinearModel(BaseEstimator):
         if held_out is not None:
             offset = held_out.offset if offset is None else offset
             task = held_out.task if task is None else task
+        check_row_order(X, offset=offset, task=task)
         X = check_matrix(X, self, fitting=False, streams=True)
         offset, task = computed(offset, task)
         if self.tasks_ is None and task is not None:

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from .._checks import check_alphas, option, optional, positive
-from .._matrix import check_matrix, check_row_order, column_labels
+from .._labels import check_row_order
+from .._matrix import check_matrix, column_labels
 from .._progress import progress_bar
 from .._threads import serial_blas
 from .._typing import Floats, Integers, MatrixLike
@@ -101,7 +102,7 @@ def fit_path(
     settings = Settings.check(tol, max_iter, solver)
     eps = None if eps is None else positive("eps", eps, 1)
     delta = optional(positive, "delta", delta)
-    check_row_order(X, y)
+    check_row_order(X, y=y, sample_weight=sample_weight, offset=offset, task=task)
     problem = make_problem(
         check_matrix(X, streams=True),
         y,

@@ -14,8 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from .._checks import numbers
+from .._labels import check_row_order
 from .._lazy import computed, is_dask
-from .._matrix import check_row_order
 from .._typing import Floats, MatrixLike
 from .base import LinearModel
 from .problem import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Problem
@@ -80,7 +80,7 @@ class Regressor(RegressorMixin, LinearModel):
         task: Any = None,
     ) -> float:
         """The R² of `predict`: over all the rows for tasks, and the mean over many targets."""
-        check_row_order(X, y)
+        check_row_order(X, y=y, sample_weight=sample_weight)
         predicted, y, sample_weight = computed(self.predict(X, offset, task), y, sample_weight)
         if predicted.ndim == 1 or np.shape(y) != predicted.shape:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
@@ -151,7 +151,7 @@ class Classifier(ClassifierMixin, LinearModel):
         task: Any = None,
     ) -> float:
         """The accuracy of `predict`."""
-        check_row_order(X, y)
+        check_row_order(X, y=y, sample_weight=sample_weight)
         predicted, y, sample_weight = computed(self.predict(X, offset, task), y, sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
