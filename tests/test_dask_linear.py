@@ -16,7 +16,7 @@ from sklearn.model_selection import GroupKFold
 import structsparse as ss
 from catalog import FREE_AND_EXCLUDED, OVERLAPS, PARENTS, PENALTIES, SIZE, name
 from problems import LOSSES, make_data, make_model, objective, path_objectives
-from structsparse.blocks import grid, held, matrix
+from structsparse.blocks import grid, held, matrix, tasks
 
 SPLITS = {"rows": (70, -1), "columns": (-1, 5), "both": (70, 7)}
 
@@ -228,6 +228,24 @@ def test_nan_in_a_block(client, form, weights):
         ss.SparseRegressor().fit(in_blocks(X, (30, 5), form), y, weights)
     with pytest.raises(ValueError, match="X contains NaN"):
         model.predict(in_blocks(X, (30, 5), form)).compute()
+
+
+def test_folds_do_not_search_the_blocks_for_nan_again(monkeypatch):
+    X, y = make_data(60, SIZE)
+    searched = []
+    monkeypatch.setattr(tasks, "assert_all_finite", lambda block, **_: searched.append(block))
+    ss.SparseRegressorCV(alphas=3).fit(in_blocks(X, (30, -1)), y, np.arange(60) % 7)
+    assert len(searched) == 2
+
+
+@pytest.mark.parametrize("alphas", [3, [0.1]])
+@pytest.mark.parametrize("row", [5, 25, 55])
+def test_cross_validation_finds_nan_in_any_row(alphas, row):
+    X, y = make_data(60, SIZE)
+    X[row, 3] = np.nan
+    model = ss.SparseRegressorCV(alphas=alphas, cv=[(np.arange(20), np.arange(20, 28))])
+    with pytest.raises(ValueError, match="X contains NaN"):
+        model.fit(in_blocks(X, (30, -1)), y)
 
 
 def test_bad_input():

@@ -51,6 +51,7 @@ class BlockedMatrix:
                     self.grid.blocks[band.number][j],
                     rows=band.own,
                     weights=weights[0] if is_even else weights[band.places],
+                    is_first=is_first,
                 )
                 for band in bands.values()
             ]

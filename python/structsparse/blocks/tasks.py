@@ -43,12 +43,15 @@ class Moments:
     has_sparse_block: bool
 
 
-def moments(block: Any, rows: Integers | None, weights: Floats | float) -> Moments:
-    """`weights` is one number if they are all the same. There may be no rows."""
+def moments(block: Any, rows: Integers | None, weights: Floats | float, is_first: bool) -> Moments:
+    """`weights` is one number if they are all the same. There may be no rows.
+
+    The first pass also checks the rows that the core skips.
+    """
     storage, (height, width) = make_storage(block), block.shape
     weights = np.broadcast_to(weights, height if rows is None else len(rows))
-    if rows is not None:
-        assert_all_finite(block, input_name="X")  # the core skips the other rows
+    if is_first and rows is not None:
+        assert_all_finite(block, input_name="X")
     total = float(weights.sum())
     means, variances, centers = (
         storage.moments(rows, weights / total) if total > 0 else np.zeros((3, width))
