@@ -21,6 +21,7 @@ from estimators import (
     fit,
     make_counts,
 )
+from structsparse._limits import find_memory
 
 X, y = make_counts()
 HUGE = 10**12
@@ -170,3 +171,14 @@ WIDE = sparse.eye_array(10**4, 10**8, format="csr")
 def test_what_cannot_fit_states_the_limit(call):
     with pytest.raises(ValueError, match=r"limits? of \d"):
         call()
+
+
+@pytest.mark.parametrize(
+    "file, unlimited", [("memory.max", "max"), ("memory/memory.limit_in_bytes", 2**63 - 4096)]
+)
+def test_a_container_limits_the_memory(file, unlimited, tmp_path):
+    physical = find_memory(tmp_path)
+    (tmp_path / "memory").mkdir()
+    for limit, expected in (10**8, 10**8), (unlimited, physical):
+        (tmp_path / file).write_text(f"{limit}\n")
+        assert find_memory(tmp_path) == expected

@@ -2,6 +2,7 @@
 
 import math
 import os
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +17,17 @@ NUMBERS_PER_LINE = 4
 MAX_SCALE = 1e70
 #: The same for values that are only squared and summed.
 MAX_VALUE = 1e140
-MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def find_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The machine's bytes, or a container's under either version of Linux's control groups."""
+    files = cgroup / "memory.max", cgroup / "memory/memory.limit_in_bytes"
+    texts = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
+    limits = [int(text) for text in texts if text.isdigit()]
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
+
+
+MEMORY_BYTES = find_memory()
 
 
 def check_limit(what: str, count: int, limit: int, advice: str = "") -> int:
@@ -27,7 +38,7 @@ def check_limit(what: str, count: int, limit: int, advice: str = "") -> int:
 
 
 def check_memory(what: str, *shape: int, advice: str = "") -> None:
-    """Refuses an array of doubles of this shape that is larger than the machine's memory."""
+    """Refuses an array of doubles of this shape that is larger than the memory."""
     megabytes = 8 * math.prod(map(int, shape)) // 10**6
     check_limit(f"The memory for {what}, in MB", megabytes, MEMORY_BYTES // 10**6, advice)
 
