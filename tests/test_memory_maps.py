@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 
 import structsparse as ss
@@ -102,3 +103,12 @@ def test_a_bad_limit_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("STRUCTSPARSE_GATHER_MB", "1GB")
     with pytest.raises(ValueError, match="STRUCTSPARSE_GATHER_MB must be a number"):
         ss.SparseRegressor().fit(mapped(np.eye(3), tmp_path), np.arange(3))
+
+
+def test_predicting_by_task_copies_no_sparse_matrix():
+    X, y = make_data(4000, 400)
+    task, compressed = np.arange(4000) % 3, sparse.csr_array(X)
+    model = ss.SparseRegressor().fit(X[:60], y[:60], task=task[:60])
+    expected = (X * model.coef_[task]).sum(axis=1) + model.intercept_[task]
+    np.testing.assert_allclose(model.predict(compressed, task=task), expected)
+    assert peak_bytes(lambda: model.predict(compressed, task=task)) < compressed.data.nbytes / 2

@@ -115,7 +115,9 @@ class Completer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         filled: Floats = (factors * self.singular_values_) @ self.column_factors_.T
         filled += offsets[:, None]
         filled += self.mean_ + self.column_offsets_
-        filled = self._units.restore(filled, np.arange(filled.shape[1]))
+        if not self._units.are_plain:
+            filled *= self.column_scales_
+            filled += self.column_centers_
         filled[cells.rows, cells.columns] = cells.values
         return filled
 

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.linalg import LinearOperator
 
 from .._labels import LabelIndex, check_labels, is_one_label, number_labels
 from .._lazy import is_dask
 from .._matrix import check_product, is_mapped, is_sparse, multiply
 from .._typing import Floats, Integers, MatrixLike
+
+#: The stored numbers of X that meet their tasks' coefficients at once.
+BAND_NUMBERS = 2**17
 
 
 @dataclass(frozen=True)
@@ -75,17 +79,22 @@ def by_rows(X: MatrixLike) -> MatrixLike:
 
 def multiply_by_task(X: MatrixLike, coefficients: Floats, task_of_row: Integers) -> Floats:
     """Each row times its own task's coefficients."""
-    if is_sparse(X):
-        stored = X.tocoo()
-        terms = stored.data * coefficients[task_of_row[stored.row], stored.col]
-        return check_product(np.bincount(stored.row, terms, X.shape[0]).astype(float), X)
-    if not isinstance(X, np.ndarray):
+    if isinstance(X, LinearOperator):
         return multiply(X, coefficients)[np.arange(X.shape[0]), task_of_row]
-    step = max(2**17 // X.shape[1], 1)
-    parts = (slice(first, first + step) for first in range(0, len(X), step))
+    X = X.tocsr() if is_sparse(X) else X
+    step = max(BAND_NUMBERS * X.shape[0] // max(X.size, 1), 1)
+    bands = (slice(first, first + step) for first in range(0, X.shape[0], step))
     with np.errstate(invalid="ignore"):
-        sums = [np.einsum("ij,ij->i", X[part], coefficients[task_of_row[part]]) for part in parts]
-    return check_product(np.concatenate(sums), X)
+        sums = [_multiply_band(X[band], coefficients, task_of_row[band]) for band in bands]
+    return check_product(np.concatenate(sums, dtype=float), X)
+
+
+def _multiply_band(X: MatrixLike, coefficients: Floats, task_of_row: Integers) -> Any:
+    if not is_sparse(X):
+        return np.einsum("ij,ij->i", X, coefficients[task_of_row])
+    stored = X.tocoo()
+    terms = stored.data * coefficients[task_of_row[stored.row], stored.col]
+    return np.bincount(stored.row, terms, X.shape[0])
 
 
 def predict_linearly(X: MatrixLike, coefficients: Floats, task_of_row: Integers | None) -> Any:
