@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.model_selection import LeavePOut
 
 import structsparse as ss
 from catalog import OVERLAPS, SIZE
@@ -158,6 +159,7 @@ WIDE = sparse.eye_array(10**4, 10**8, format="csr")
         lambda: ss.DictionaryLearning(10**4).fit(WIDE),
         lambda: ss.TopicTree((1000, 1000)).fit(X),
         lambda: ss.SparseRegressorCV(cv=10**6).fit(TALL, TALL[:, 0]),
+        lambda: ss.SparseRegressorCV(cv=LeavePOut(20)).fit(X, y),
         lambda: ss.ReducedRankRegressor().fit(TALL, TALL[:, 0], task=np.arange(10**6)),
         lambda: ss.SparsePCA(HUGE).fit(X),
         lambda: ss.CardinalityPCA(method="sdp").fit(sparse.eye_array(5, 4000)),

@@ -69,9 +69,10 @@ def make_folds(
         rows = np.arange(n_samples)
         is_opaque = isinstance(problem.X, LinearOperator) or is_dask(problem.X)
         X = rows[:, None] if is_opaque else problem.X
-        found = check_cv(cv).split(
-            X, problem.targets.T if problem.has_target_columns else np.ravel(y), groups
-        )
+        targets = problem.targets.T if problem.has_target_columns else np.ravel(y)
+        splitter = check_cv(cv)
+        check_memory("the folds of cv", splitter.get_n_splits(X, targets, groups), 4, n_samples)
+        found = splitter.split(X, targets, groups)
         try:
             splits = [(rows[train], rows[test]) for train, test in found]
         except (IndexError, TypeError) as error:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._checks import positive
 from .._typing import Floats
 from ..penalties import L1
 from .outputs import Entries
@@ -19,12 +18,12 @@ PILOT_SHARES = (0.3, 0.1, 0.03, 0.01)
 PILOT_DENSITY = 0.25
 
 
-def with_delta(problem: Problem, delta: object) -> Problem:
+def with_delta(problem: Problem, delta: float | None) -> Problem:
     """The problem with the given delta, or for None, with one from Huber lasso fits to it."""
     if problem.loss != "huber":
         return problem
     if delta is not None:
-        return replace(problem, delta=positive("delta", delta))
+        return replace(problem, delta=delta)
 
     targets = problem.targets - (problem.offset if problem.offset.size else 0)
     problem = replace(problem, delta=_robust_delta(problem, targets) or 1.0)
