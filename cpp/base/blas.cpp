@@ -9,16 +9,14 @@
 namespace structsparse::blas {
 namespace {
 
-// Columns factored between polls for an interrupt.
-constexpr Index kCholeskyPanel = 512;
+// Up to this side, our kernels factor and solve about twice as fast as OpenBLAS 0.3.
+constexpr Index kTrianglePanel = 128;
 // Rows × columns × the shorter side, at which a decomposition takes some tens of milliseconds.
 constexpr double kLongDecomposition = 1e8;
 
 struct Table {
   void* dgemm;
   void* dsyrk;
-  void* dtrsm;
-  void* dpotrf;
   void* dpstrf;
   void* dgesv;
   void* dsyevd;
@@ -129,9 +127,8 @@ Vector solve_qr(Block a) {
 }  // namespace
 
 void load(const std::function<void*(const char*)>& find) {
-  table = {find("dgemm"),  find("dsyrk"),  find("dtrsm"),  find("dpotrf"),
-           find("dpstrf"), find("dgesv"),  find("dsyevd"), find("dpotri"),
-           find("dgesdd"), find("dgeqrf"), find("dorgqr")};
+  table = {find("dgemm"),  find("dsyrk"),  find("dpstrf"), find("dgesv"), find("dsyevd"),
+           find("dpotri"), find("dgesdd"), find("dgeqrf"), find("dorgqr")};
 }
 
 void multiply(double alpha, ConstBlock a, Form a_form, ConstBlock b, Form b_form, double beta,
@@ -173,20 +170,26 @@ void rank_update(double alpha, ConstBlock a, Form form, double beta, Block c) {
 }
 
 void divide_by_transpose(ConstBlock lower, Block b) {
-  parallel_ranges(b.rows, square(b.columns) / (2 * kProductSpeedup), [&](Index first, Index last) {
-    call(table.dtrsm, 'R', 'L', 'T', 'N', last - first, b.columns, 1.0, lower.data, stride(lower),
-         b.data + first, stride(b));
-  });
+  for (Index left = 0; left < b.columns; left += kTrianglePanel) {
+    const Index width = std::min(kTrianglePanel, b.columns - left);
+    const Block part = b.block(0, left, b.rows, width);
+    if (left > 0) {
+      multiply(-1, b.block(0, 0, b.rows, left), Form::plain, lower.block(left, 0, width, left),
+               Form::transposed, 1, part);
+    }
+    parallel_ranges(b.rows, square(width) / (2 * kProductSpeedup), [&](Index first, Index last) {
+      simd::kernels().divide_by_transpose(&lower(left, left), lower.stride, width, &part(first, 0),
+                                          part.stride, last - first);
+    });
+  }
 }
 
 bool cholesky(Block a) {
-  for (Index first = 0; first < a.rows; first += kCholeskyPanel) {
+  for (Index first = 0; first < a.rows; first += kTrianglePanel) {
     poll_interrupt();
-    const Index width = std::min(kCholeskyPanel, a.rows - first), last = first + width;
+    const Index width = std::min(kTrianglePanel, a.rows - first), last = first + width;
     const Block corner = a.block(first, first, width, width);
-    int info = 0;
-    call(table.dpotrf, 'L', width, corner.data, stride(a), &info);
-    if (info != 0) return false;
+    if (!simd::kernels().cholesky(corner.data, corner.stride, width)) return false;
     if (last == a.rows) break;
     const Block below = a.block(last, first, a.rows - last, width);
     divide_by_transpose(corner, below);

@@ -5,21 +5,27 @@
 namespace structsparse {
 namespace {
 
-// Below this size, scalar selection is as fast as another round of filtering.
-constexpr Index kFilteredSize = 256;
+// Below this size, partitioning is as fast as a round of filtering.
+constexpr Index kFilteredSize = 2048;
 
-double select(Span values, Index rank) {
-  for (double& value : values) value = std::abs(value);
-  std::nth_element(values.begin(), values.begin() + rank - 1, values.end(), std::greater());
-  return values[rank - 1];
+/// By partitions of the magnitudes that are not zero.
+double select(View values, Index rank) {
+  const Index size = ssize(values) + simd::kExtractSlack;
+  double stack[2 * (kFilteredSize + simd::kExtractSlack)];
+  const Buffer heap = ssize(values) > kFilteredSize ? allocate(2 * size) : nullptr;
+  double* room = heap ? heap.get() : stack;
+  simd::Tally rest{};
+  const simd::Window all{0, kInfinity};
+  const Index count = simd::kernels().extract(values.data(), ssize(values), all, all, room, rest);
+  return rank <= count ? simd::kernels().kth_largest(room, count, rank, room + size) : 0;
 }
 
 }  // namespace
 
 double kth_largest_magnitude(View x, Index k) {
   const Index n = ssize(x);
-  const Buffer room = allocate(n + simd::kExtractSlack);
   if (n > kFilteredSize) {
+    const Buffer room = allocate(n + simd::kExtractSlack);
     // Bracket the answer between two ranks of a sample, and keep only what lies between them.
     Vector sample(std::cbrt(square(n)));
     const Index size = ssize(sample);
@@ -40,8 +46,7 @@ double kth_largest_magnitude(View x, Index k) {
       if (rest <= count + tied) return window.low;
     }
   }
-  copy(x, Span(room.get(), n));
-  return select(Span(room.get(), n), k);
+  return select(x, k);
 }
 
 }  // namespace structsparse

@@ -128,6 +128,11 @@ struct Kernels {
   /// x = L⁻¹x and x = L⁻ᵀx, for a column-major lower triangle.
   void (*solve_lower)(const double* lower, Index stride, Index n, double* x);
   void (*solve_lower_transposed)(const double* lower, Index stride, Index n, double* x);
+  /// b = b·L⁻ᵀ, for a column-major b.
+  void (*divide_by_transpose)(const double* lower, Index stride, Index n, double* b, Index b_stride,
+                              Index rows);
+  /// Overwrites a lower triangle with its Cholesky factor. False if it is not positive definite.
+  bool (*cholesky)(double* a, Index stride, Index n);
 
   /// out[v][position] += Σ over lines of factors[v][line]·x
   void (*combine)(const Lines& lines, const double* factors, Index factor_stride, int vectors,
@@ -164,6 +169,9 @@ struct Kernels {
   /// Of the rest, `settled` gains those above `upper` and those between the two windows.
   Index (*extract)(const double* x, Index n, Window lower, Window upper, double* out,
                    Tally& settled);
+  /// The k-th largest of n positive numbers, which it destroys. `x` and `room` each hold n numbers
+  /// and `extract`'s slack.
+  double (*kth_largest)(double* x, Index n, Index k, double* room);
   /// Σ (scale·x)² over the magnitudes above `floor`.
   double (*squares_above)(const double* x, Index n, double floor, double scale);
   /// out = sign(x)·min(factor·|x|, (|x| − threshold)₊). False if any entry is NaN or infinite.

@@ -14,11 +14,13 @@ struct Reader {
 
   const Scalar* start(Index line) const { return static_cast<const Scalar*>(lines.data[line]); }
 
-  Pack pack(Index line, Index position) const {
-    const Pack x = load(start(line) + position);
+  /// Lanes beyond a part hold finite numbers that mean nothing.
+  template <class Lanes = Whole>
+  Pack pack(Index line, Index position, Lanes lanes = {}) const {
+    const Pack x = lanes.load(start(line) + position);
     if constexpr (kCentering == Centering::by_line) return x - lines.line_centers[line];
     if constexpr (kCentering == Centering::by_position) {
-      return x - load(lines.position_centers + position);
+      return x - lanes.load(lines.position_centers + position);
     }
     return x;
   }
@@ -64,35 +66,26 @@ struct Combine {
 
   template <int kVectors, int kLines, class Reader>
   static void run(const Reader x, Comb comb, const Operands operands) {
-    const auto [factors, factor_stride, out, out_stride] = operands;
     Index i = 0;
     for (; i + 2 * kLanes <= x.lines.length; i += 2 * kLanes)
-      strip<kVectors, kLines, 2>(x, comb, i, operands);
-    for (; i + kLanes <= x.lines.length; i += kLanes)
-      strip<kVectors, kLines, 1>(x, comb, i, operands);
-    for (; i < x.lines.length; ++i) {
-      double totals[kVectors] = {};
-      for (int l = 0; l < kLines; ++l) {
-        for (int v = 0; v < kVectors; ++v)
-          totals[v] += factors[v * factor_stride + comb[l]] * x.number(comb[l], i);
-      }
-      for (int v = 0; v < kVectors; ++v) out[v * out_stride + i] += totals[v];
-    }
+      strip<kVectors, kLines, 2>(x, comb, i, Whole{}, operands);
+    for (; i < x.lines.length; i += kLanes)
+      strip<kVectors, kLines, 1>(x, comb, i, Part{x.lines.length - i}, operands);
   }
 
   template <int kVectors, int kLines, int kPacks, class Reader>
-  [[gnu::always_inline]] static void strip(const Reader& x, Comb comb, Index position,
+  [[gnu::always_inline]] static void strip(const Reader& x, Comb comb, Index position, auto lanes,
                                            const Operands& operands) {
     const auto [factors, factor_stride, out, out_stride] = operands;
     Pack totals[kVectors][kPacks];
     for (int v = 0; v < kVectors; ++v) {
       for (int p = 0; p < kPacks; ++p)
-        totals[v][p] = load(out + v * out_stride + position + p * kLanes);
+        totals[v][p] = lanes.load(out + v * out_stride + position + p * kLanes);
     }
 #pragma GCC unroll 8
     for (int l = 0; l < kLines; ++l) {
       Pack packs[kPacks];
-      for (int p = 0; p < kPacks; ++p) packs[p] = x.pack(comb[l], position + p * kLanes);
+      for (int p = 0; p < kPacks; ++p) packs[p] = x.pack(comb[l], position + p * kLanes, lanes);
       for (int v = 0; v < kVectors; ++v) {
         const double factor = factors[v * factor_stride + comb[l]];
         for (int p = 0; p < kPacks; ++p) totals[v][p] += factor * packs[p];
@@ -100,7 +93,7 @@ struct Combine {
     }
     for (int v = 0; v < kVectors; ++v) {
       for (int p = 0; p < kPacks; ++p)
-        store(out + v * out_stride + position + p * kLanes, totals[v][p]);
+        lanes.store(out + v * out_stride + position + p * kLanes, totals[v][p]);
     }
   }
 };
@@ -111,28 +104,20 @@ struct Dots {
 
   template <int kVectors, int kLines, class Reader>
   static void run(const Reader x, Comb comb, const Operands operands) {
-    const auto [factors, factor_stride, out, out_stride] = operands;
     Pack totals[kLines][kVectors] = {};
-    Index i = 0;
-    for (; i + kLanes <= x.lines.length; i += kLanes) {
+    in_packs(0, x.lines.length, [&](Index i, auto lanes) __attribute__((always_inline)) {
 #pragma GCC unroll 4
       for (int l = 0; l < kLines; ++l) {
-        const Pack pack = x.pack(comb[l], i);
-        for (int v = 0; v < kVectors; ++v) {
-          totals[l][v] += pack * load(factors + v * factor_stride + i);
-        }
+        const Pack pack = x.pack(comb[l], i, lanes);
+        for (int v = 0; v < kVectors; ++v)
+          totals[l][v] += pack * lanes.load(operands.factors + v * operands.factor_stride + i);
       }
-    }
+    });
 #pragma GCC unroll 4
     for (int l = 0; l < kLines; ++l) {
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        double total = sum(totals[l][v]);
-        for (Index rest = i; rest < x.lines.length; ++rest) {
-          total += x.number(comb[l], rest) * factors[v * factor_stride + rest];
-        }
-        out[v * out_stride + comb[l]] += total;
-      }
+      for (int v = 0; v < kVectors; ++v)
+        operands.out[v * operands.out_stride + comb[l]] += sum(totals[l][v]);
     }
   }
 };
@@ -165,33 +150,25 @@ void copy_lines(const Lines& lines, double* out, Index out_stride) {
   with_reader(lines, [&](const auto x) {
     for (Index line = 0; line < lines.count; ++line, out += out_stride) {
       const auto* coming = x.start(line + 4 < lines.count ? line + 4 : line);
-      Index i = 0;
-      for (; i + kLanes <= x.lines.length; i += kLanes) {
+      in_packs(0, x.lines.length, [&](Index i, auto lanes) {
         __builtin_prefetch(coming + i);
-        store(out + i, x.pack(line, i));
-      }
-      for (; i < x.lines.length; ++i) out[i] = x.number(line, i);
+        lanes.store(out + i, x.pack(line, i, lanes));
+      });
     }
   });
 }
 
 void move_coupled(const double* x, const double* c, const double* roots, const double* steps,
                   Index count, Index n, double* residual) {
-  const auto move = [&](Index i, auto read, auto write) {
-    decltype(read(x)) shared{};
-    for (Index t = 0; t < count; ++t) shared += steps[t] * read(c + t * n + i);
-    const auto own = read(x + i) * read(roots + i), others = read(x + i) * shared;
+  in_packs(0, n, [=](Index i, auto lanes) {
+    Pack shared{};
+    for (Index t = 0; t < count; ++t) shared += steps[t] * lanes.load(c + t * n + i);
+    const Pack own = lanes.load(x + i) * lanes.load(roots + i), others = lanes.load(x + i) * shared;
     for (Index t = 0; t < count; ++t) {
       double* entry = residual + t * n + i;
-      write(entry, read(entry) - read(c + t * n + i) * (steps[t] * own - others));
+      lanes.store(entry, lanes.load(entry) - lanes.load(c + t * n + i) * (steps[t] * own - others));
     }
-  };
-  Index i = 0;
-  for (; i + kLanes <= n; i += kLanes)
-    move(i, [](const double* from) { return load(from); }, store);
-  for (; i < n; ++i)
-    move(
-        i, [](const double* from) { return *from; }, [](double* to, double value) { *to = value; });
+  });
 }
 
 template <int kLines, class Reader>
@@ -223,15 +200,13 @@ void moments_along(const Reader x, Index line, const double* weights, double& to
       squares[part] += weighted * pack;
     }
   }
-  double all = sum((totals[0] + totals[1]) + (totals[2] + totals[3]));
-  double all_squares = sum((squares[0] + squares[1]) + (squares[2] + squares[3]));
-  for (; i < x.lines.length; ++i) {
-    const double number = x.number(line, i);
-    all += weights[i] * number;
-    all_squares += weights[i] * number * number;
-  }
-  total += all;
-  square += all_squares;
+  in_packs(i, x.lines.length, [&](Index j, auto lanes) {
+    const Pack pack = x.pack(line, j, lanes), weighted = pack * lanes.load(weights + j);
+    totals[0] += weighted;
+    squares[0] += weighted * pack;
+  });
+  total += sum((totals[0] + totals[1]) + (totals[2] + totals[3]));
+  square += sum((squares[0] + squares[1]) + (squares[2] + squares[3]));
 }
 
 void moments(const Lines& lines, const double* weights, double* sums, double* squares) {

@@ -45,20 +45,82 @@ inline Pack load(const float* x) {
 #endif
 }
 
+#if defined(__AVX512F__)
+inline __mmask8 first_lanes(Index count) { return count < kLanes ? (1 << count) - 1 : 0xff; }
+#elif defined(__AVX2__)
+inline __m256i first_lanes(Index count) {
+  return reinterpret_cast<__m256i>(Mask{0, 1, 2, 3} < count);
+}
+#endif
+
 /// The first `count` numbers, at least one, and then zeros.
 inline Pack load_first(const double* x, Index count) {
 #if defined(__AVX512F__)
-  return _mm512_maskz_loadu_pd(count < kLanes ? (1 << count) - 1 : 0xff, x);
+  return _mm512_maskz_loadu_pd(first_lanes(count), x);
 #elif defined(__AVX2__)
-  return _mm256_maskload_pd(x, reinterpret_cast<__m256i>(Mask{0, 1, 2, 3} < count));
+  return _mm256_maskload_pd(x, first_lanes(count));
 #else
-  return Pack{x[0], count > 1 ? x[1] : 0.0};
+  Pack pack{};
+  __builtin_memcpy(&pack, x, (count > 1 ? 2 : 1) * sizeof(double));
+  return pack;
+#endif
+}
+
+inline Pack load_first(const float* x, Index count) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvtps_pd(0xff, _mm256_maskz_loadu_ps(first_lanes(count), x));
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(
+      _mm_maskload_ps(x, _mm_cmplt_epi32(_mm_set_epi32(3, 2, 1, 0), _mm_set1_epi32(int(count)))));
+#else
+  float numbers[kLanes] = {};
+  __builtin_memcpy(numbers, x, (count > 1 ? 2 : 1) * sizeof(float));
+  return load(numbers);
 #endif
 }
 
 // Unlike memcpy, this store cannot alias pointers, which then stay in registers.
 typedef double UnalignedPack __attribute__((vector_size(8 * kLanes), aligned(8)));
 inline void store(double* x, Pack pack) { *reinterpret_cast<UnalignedPack*>(x) = pack; }
+
+/// Writes the first `count` lanes, at least one.
+inline void store_first(double* x, Index count, Pack pack) {
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_pd(x, first_lanes(count), pack);
+#elif defined(__AVX2__)
+  _mm256_maskstore_pd(x, first_lanes(count), pack);
+#else
+  x[0] = pack[0];
+  if (count > 1) x[1] = pack[1];
+#endif
+}
+
+/// These two read and write a whole register, or the part of one with which a line ends.
+struct Whole {
+  template <class Number>
+  Pack load(const Number* x) const {
+    return simd::load(x);
+  }
+  void store(double* x, Pack pack) const { simd::store(x, pack); }
+};
+
+struct Part {
+  Index count;
+
+  template <class Number>
+  Pack load(const Number* x) const {
+    return load_first(x, count);
+  }
+  void store(double* x, Pack pack) const { store_first(x, count, pack); }
+};
+
+/// Calls `visit(position, lanes)` on each register's worth of [first, last).
+template <class Visit>
+[[gnu::always_inline]] inline void in_packs(Index first, Index last, Visit visit) {
+#pragma GCC unroll 2
+  for (; first + kLanes <= last; first += kLanes) visit(first, Whole{});
+  if (first < last) visit(first, Part{last - first});
+}
 
 inline Mask bits(Pack x) { return reinterpret_cast<Mask>(x); }
 inline Pack from_bits(Mask x) { return reinterpret_cast<Pack>(x); }
@@ -128,12 +190,7 @@ inline void for_each_pack(const double* x, Index n, Visit visit) {
 
 template <class Map>
 inline void transform(const double* x, Index n, double* out, Map map) {
-  Index i = 0;
-#pragma GCC unroll 2
-  for (; i + kLanes <= n; i += kLanes) store(out + i, map(load(x + i)));
-  if (i == n) return;
-  const Pack last = map(load_first(x + i, n - i));
-  for (Index lane = 0; lane < n - i; ++lane) out[i + lane] = last[lane];
+  in_packs(0, n, [&](Index i, auto lanes) { lanes.store(out + i, map(lanes.load(x + i))); });
 }
 
 }  // namespace

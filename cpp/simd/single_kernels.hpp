@@ -12,8 +12,11 @@ typedef float Singles __attribute__((vector_size(8 * kLanes), aligned(4)));
 inline const Singles* singles(const float* x) { return reinterpret_cast<const Singles*>(x); }
 
 inline double sum_singles(Singles pack) {
-  const float* halves = reinterpret_cast<const float*>(&pack);
-  return sum(load(halves) + load(halves + kLanes));
+  SinglePack low, high;
+  __builtin_memcpy(&low, &pack, sizeof low);
+  __builtin_memcpy(&high, reinterpret_cast<const char*>(&pack) + sizeof low, sizeof high);
+  const SinglePack both = low + high;
+  return sum(load(reinterpret_cast<const float*>(&both)));
 }
 
 double single_dot(const float* x, const double* weights, const double* y, Index n) {

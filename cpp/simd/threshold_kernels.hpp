@@ -58,6 +58,31 @@ Index extract(const double* x, Index n, Window lower, Window upper, double* out,
   return count;
 }
 
+double kth_largest(double* x, Index n, Index k, double* room) {
+  for (unsigned random = 1;;) {
+    const auto draw = [&] {
+      random = random * 1664525 + 1013904223;
+      return x[std::uint64_t{random} * n >> 32];
+    };
+    const Pack a = broadcast(draw()), b = broadcast(draw()), c = broadcast(draw());
+    const Pack pivot = max(min(a, b), min(max(a, b), c));
+    // The median of three is the pivot. The smaller entries stay in x, behind the reading.
+    Index greater = 0, less = 0;
+    for_each_pack(x, n, [&](Pack pack, int) {
+      greater += store_chosen(room + greater, pack > pivot, pack);
+      less += store_chosen(x + less, (pack < pivot) & (pack > 0), pack);
+    });
+    if (k <= greater) {
+      double* const old = x;
+      x = room, room = old, n = greater;
+    } else if (k > n - less) {
+      k -= n - less, n = less;
+    } else {
+      return pivot[0];
+    }
+  }
+}
+
 double squares_above(const double* x, Index n, double floor, double scale) {
   Pack squares[2] = {};
   for_each_pack(x, n, [&](Pack pack, int parity) {

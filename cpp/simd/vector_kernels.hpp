@@ -13,18 +13,15 @@ inline double sum_of_products(Index n, const Factors*... x) {
   for (; i + 4 * kLanes <= n; i += 4 * kLanes) {
     for (int part = 0; part < 4; ++part) totals[part] += (load(x + i + part * kLanes) * ...);
   }
-  for (; i + kLanes <= n; i += kLanes) totals[0] += (load(x + i) * ...);
-  double total = sum((totals[0] + totals[1]) + (totals[2] + totals[3]));
-  for (; i < n; ++i) total += (x[i] * ...);
-  return total;
+  in_packs(i, n, [&](Index j, auto lanes) { totals[0] += (lanes.load(x + j) * ...); });
+  return sum((totals[0] + totals[1]) + (totals[2] + totals[3]));
 }
 
 template <class... Factors>
 inline void add_products(double a, double* y, Index n, const Factors*... x) {
-  Index i = 0;
-#pragma GCC unroll 4
-  for (; i + kLanes <= n; i += kLanes) store(y + i, load(y + i) + a * (load(x + i) * ...));
-  for (; i < n; ++i) y[i] += a * (x[i] * ...);
+  in_packs(0, n, [=](Index i, auto lanes) {
+    lanes.store(y + i, lanes.load(y + i) + a * (lanes.load(x + i) * ...));
+  });
 }
 
 double dot(const double* x, const double* y, Index n) { return sum_of_products(n, x, y); }
