@@ -1,41 +1,55 @@
 #include "base/anderson.hpp"
 
-#include "base/cholesky.hpp"
+#include "base/blas.hpp"
 
 namespace structsparse {
+namespace {
 
-void Anderson::clear() {
-  steps_.clear();
-  ends_.clear();
-}
+// Added to the diagonal, as a share of it, so that dependent steps have a factor too.
+constexpr double kShift = 1e-12;
+
+}  // namespace
+
+Anderson::Anderson(Index memory)
+    : memory_(memory), products_(memory, memory), factor_(memory, memory), lines_(memory) {}
 
 void Anderson::record(View from, View to, View metric) {
   if (size() == memory_) {
-    steps_.pop_front();
-    ends_.pop_front();
+    std::ranges::rotate(kept_, kept_.begin() + 1);
+  } else {
+    kept_.push_back(size());
   }
-  ends_.emplace_back(to.begin(), to.end());
-  Vector& step = steps_.emplace_back(to.size());
-  for (Index j = 0; j < ssize(to); ++j) step[j] = (to[j] - from[j]) * std::sqrt(metric[j]);
+  const Index column = kept_.back();
+  steps_.resize(ssize(to), memory_);
+  ends_.resize(ssize(to), memory_);
+  copy(to, ends_.column(column));
+  const Span step = steps_.column(column);
+  std::ranges::transform(to, from, step.begin(), std::minus());
+  for (Index j = 0; j < ssize(metric); ++j) step[j] *= std::sqrt(metric[j]);
+  shares_.resize(size());
+  dot_columns(steps_.all(), kept_, step, shares_);
+  for (Index i = 0; i < size(); ++i)
+    products_(kept_[i], column) = products_(column, kept_[i]) = shares_[i];
 }
 
-bool Anderson::extrapolate(Span guess) const {
+bool Anderson::extrapolate(Span guess) {
   if (size() < 2) return false;
-  Cholesky factor;
-  factor.append(size(), [&](Block gram) {
-    for (Index j = 0; j < size(); ++j) {
-      for (Index i = j; i < size(); ++i) gram(i, j) = dot(steps_[i], steps_[j]);
-    }
-  });
-  Vector shares(size(), 1.0);
-  factor.solve(shares);
-  scale(1 / sum(shares), shares);
-  // As a correction to the last end, so that variables that did not move stay exactly as they are.
-  const Vector& last = ends_.back();
-  copy(last, guess);
-  for (Index i = 0; i + 1 < size(); ++i) {
-    for (Index j = 0; j < ssize(guess); ++j) guess[j] += shares[i] * (ends_[i][j] - last[j]);
+  const Block factor = factor_.all().block(0, 0, size(), size());
+  for (Index j = 0; j < size(); ++j) {
+    for (Index i = j; i < size(); ++i) factor(i, j) = products_(kept_[i], kept_[j]);
+    factor(j, j) *= 1 + kShift;
   }
+  if (!blas::cholesky(factor)) return false;
+  fill(shares_, 1);
+  simd::kernels().solve_lower(factor.data, factor.stride, size(), shares_.data());
+  simd::kernels().solve_lower_transposed(factor.data, factor.stride, size(), shares_.data());
+  scale(1 / sum(shares_), shares_);
+  // As a correction to the last end, so that variables that did not move stay exactly as they are.
+  const View last = ends_.column(kept_.back());
+  for (Index i = 0; i + 1 < size(); ++i) lines_[i] = ends_.column(kept_[i]).data();
+  copy(last, guess);
+  simd::kernels().combine({lines_.data(), false, size() - 1, ssize(last), nullptr, last.data()},
+                          shares_.data(), 0, 1, guess.data(), 0);
   return std::isfinite(max_magnitude(guess));
 }
 

@@ -9,8 +9,8 @@ namespace {
 
 // Rows in one matrix product, so that weighted copies are used while they are in cache.
 constexpr Index kPanelRows = 512;
-// Fewer numbers stay in the second-level cache as they are.
-constexpr Index kLeastRoughSize = 100'000;
+// With fewer numbers, converting the vectors costs more than the shorter reading saves.
+constexpr Index kLeastRoughSize = 20'000;
 
 }  // namespace
 

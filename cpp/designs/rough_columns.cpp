@@ -40,13 +40,15 @@ void RoughColumns::add(double a, WeightedColumn column, Span v) const {
 
 void RoughColumns::combine(IndexView slots, View factors, Span out) const {
   const double unit = unit_scale(max_magnitude(factors));
-  lines_.clear();
-  factors_.clear();
+  lines_.resize(slots.size());
+  factors_.resize(slots.size());
+  Index count = 0;
   for (Index i = 0; i < ssize(slots); ++i) {
-    if (std::abs(unit * factors[i]) < 1 / kLargestSize) continue;
-    lines_.push_back(line(slots[i]));
-    factors_.push_back(static_cast<float>(unit * factors[i]));
+    lines_[count] = line(slots[i]);
+    factors_[count] = static_cast<float>(unit * factors[i]);
+    count += std::abs(unit * factors[i]) >= 1 / kLargestSize;
   }
+  lines_.resize(count);
   std::fill_n(room(), padded_rows_, 0.0f);
   parallel_ranges(padded_rows_ / kPadding, kPadding / 2.0 * ssize(lines_),
                   [&](Index first, Index last) {
@@ -64,8 +66,8 @@ void RoughColumns::dots(IndexView slots, View v, Span out) const {
   const double unit = unit_scale(max_magnitude(v));
   simd::kernels().narrow(unit, v.data(), rows_, room());
   std::fill(room() + rows_, room() + padded_rows_, 0.0f);
-  lines_.clear();
-  for (const Index slot : slots) lines_.push_back(line(slot));
+  lines_.resize(slots.size());
+  for (Index i = 0; i < ssize(slots); ++i) lines_[i] = line(slots[i]);
   parallel_ranges(ssize(slots), rows_ / 2.0, [&](Index first, Index last) {
     simd::kernels().single_dots(&lines_[first], last - first, padded_rows_, room(), &out[first]);
   });

@@ -216,21 +216,29 @@ std::unique_ptr<Sweeper> KSupport::make_sweeper() const { return std::make_uniqu
 bool KSupport::expand(View w, Expansion& expansion) const {
   const auto [found, slots] = split(w);
   const double divisor = squared_ ? 1 : norm(w);
-  Expansion::Term tail{1 / (slots * divisor), {}, {}};
+  auto& [variables, gradient, diagonal, has_kink, terms, is_sum_of_blocks] = expansion;
+  variables.resize(w.size() + 1);
+  Index count = 0;
   for (Index j = 0; j < ssize(w); ++j) {
-    if (w[j] == 0) continue;
-    if (std::abs(w[j]) > found) {
-      expansion.add(j, w[j] / divisor, 1 / divisor, found > 0);
-      continue;
-    }
-    tail.places.push_back(ssize(expansion.variables));
-    tail.vector.push_back(std::copysign(1.0, w[j]));
-    expansion.add(j, std::copysign(found, w[j]) / divisor, 0, true);
+    variables[count] = j;
+    count += w[j] != 0;
   }
-  if (!tail.places.empty()) expansion.terms.push_back(std::move(tail));
+  variables.resize(count);
+  gradient.resize(count);
+  diagonal.assign(count, 1 / divisor);
+  has_kink.assign(count, found > 0);
+  Expansion::Term tail{1 / (slots * divisor), {}, {}};
+  for (Index i = 0; i < count; ++i) {
+    const double entry = w[variables[i]];
+    gradient[i] = std::copysign(std::max(std::abs(entry), found), entry) * diagonal[i];
+    if (std::abs(entry) > found) continue;
+    diagonal[i] = 0;
+    tail.places.push_back(i);
+    tail.vector.push_back(std::copysign(1.0, entry));
+  }
+  if (!tail.places.empty()) terms.push_back(std::move(tail));
   if (!squared_ && divisor > 0) {
-    expansion.terms.push_back(
-        {-1 / divisor, index_range(0, ssize(expansion.variables)), expansion.gradient});
+    terms.push_back({-1 / divisor, index_range(0, count), gradient});
   }
   return true;
 }

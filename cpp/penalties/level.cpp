@@ -56,6 +56,10 @@ class LevelSearch {
       if (target > low_ && target < high_ && (step < kPureNewtonSteps || step % 2 == 1)) {
         previous = now;
         level = target;
+        // From above, what is in the head stays there, and later passes can leave it out.
+        if (high_ < kInfinity &&
+            now.above - settled_.above > std::max<Index>(ssize(values_) / 3, 32))
+          settle();
         continue;
       }
       previous.above = -1;

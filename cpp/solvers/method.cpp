@@ -12,6 +12,9 @@ namespace {
 
 // Iterations for one alpha on a well-conditioned problem.
 constexpr double kFirstExpectedIterations = 8;
+constexpr double kFirstExpectedProximalSteps = 3;
+// Newton's method takes this many times its usual rounds while a squared norm's split is restless.
+constexpr double kRestlessNewtonRounds = 3;
 // A strong squared norm ties the coordinates together, and proximal steps, which take it whole,
 // need few iterations. Beyond this many the loss has taken over, and sweeps do better.
 constexpr double kMostProximalSteps = 30;
@@ -30,7 +33,8 @@ using blas::cholesky_cost;
 MethodChooser::MethodChooser(const WorkingSet& set)
     : set_(set),
       prefers_proximal_steps_(set.problem().penalty->degree() == 2),
-      expected_iterations_(kFirstExpectedIterations) {}
+      expected_iterations_(prefers_proximal_steps_ ? kFirstExpectedProximalSteps
+                                                   : kFirstExpectedIterations) {}
 
 double MethodChooser::gram_cost(Index stored) const {
   // With several outputs, variables share columns.
@@ -95,6 +99,8 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   const double support = std::max<double>(support_size, size / 4);
   const double ridges = expansion ? count_nonzero(expansion->diagonal) : 0;
   const bool has_many_terms = expansion && ssize(expansion->terms) > Newton::kMaxSeparateTerms;
+  has_restless_split_ =
+      problem.penalty->degree() == 2 && (support_size == 0 || ridges > support / 2);
   // What is built once serves the next few alphas too.
   const double sharing = std::min<Index>(fits_left_, 8);
 
@@ -113,6 +119,7 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
     on_gram = gram + expected_iterations_ * (1.5 * support + kVisitCost) * size;
     const double factorings = has_many_terms ? 4 : ridges > support / 4 ? 0.6 : 0.15;
     plain_newton_work_ = 8 * support * size + factorings * cholesky_cost(support);
+    if (has_restless_split_) plain_newton_work_ *= kRestlessNewtonRounds;
     if (expansion) newton = gram + newton_correction_ * plain_newton_work_;
     if (expansion && gram + plain_newton_work_ < kTrivialCost) newton = 0;
   }
@@ -123,6 +130,8 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
     sample_space = products / sharing +
                    (is_quadratic ? 1 : 2) * (4 * cholesky_cost(n) + 60 * n * n + 16 * set_.cost());
   }
+  // From zero, a squared norm's split changes far more often than Newton steps can follow.
+  if (prefers_proximal_steps_ && support_size == 0 && newton > 0) newton = kInfinity;
   if (set_.is_remote()) {
     on_shared = sample_space = kInfinity;
     on_columns = size <= kMaxMatrixSide ? kInfinity : 0;

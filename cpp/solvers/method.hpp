@@ -33,6 +33,9 @@ class MethodChooser {
   }
   /// Whether to iterate by proximal gradient steps even though the penalty has sweeps.
   bool prefers_proximal_steps() const { return prefers_proximal_steps_; }
+  /// Whether most of the support is in the head of a squared norm, where a Newton step from the
+  /// last solution moves many variables to another part.
+  bool has_restless_split() const { return has_restless_split_; }
   /// The time to recompute what a change of curvature throws away.
   double refresh_cost() const;
 
@@ -52,6 +55,7 @@ class MethodChooser {
   const WorkingSet& set_;
   Method method_ = Method::iterate_on_columns;
   bool prefers_proximal_steps_;
+  bool has_restless_split_ = false;
   bool allows_sample_space_ = true;
   Index alphas_started_ = 0;
   Index fits_left_ = 1;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "solvers/long_steps.hpp"
 #include "solvers/radial_step.hpp"
 #include "solvers/sweeps.hpp"
 
@@ -16,6 +17,11 @@ constexpr double kFarFromTarget = 4;
 constexpr double kLeastStepsBeforeSplitting = 150;
 // Rounds without a smaller gap after which a method gives up.
 constexpr int kPatience = 25;
+// Long steps are given up after stalling this often.
+constexpr int kMostLongStepStalls = 3;
+// These few settle most of a squared norm's split, which saves a third of Newton's time at k near
+// n.
+constexpr int kStepsBeforeNewton = 4;
 
 /// Tells when a sequence of gaps has stopped reaching new lows.
 class StallWatch {
@@ -136,7 +142,7 @@ bool ModelSolver::count_sweeps(double sweeps, View w) {
          (choose_method(w) || was_proximal != chooser_.prefers_proximal_steps());
 }
 
-bool ModelSolver::iterates_by_fista() const {
+bool ModelSolver::iterates_by_prox() const {
   // A sweep on remote columns would take a round trip for each.
   return !sweeper_ || (set_.is_remote() && !chooser_.uses_gram()) ||
          (chooser_.prefers_proximal_steps() && chooser_.method() != Method::newton_on_gram);
@@ -182,6 +188,14 @@ ModelSolver::Outcome ModelSolver::run_sweeps(Quadratic& model, const GapEstimate
 }
 
 ModelSolver::Outcome ModelSolver::run_newton(const GapEstimate& gap, double target, Span w) {
+  if (chooser_.has_restless_split()) {
+    LongSteps steps(gram_, gap, target, w);
+    for (int count = 0; count < kStepsBeforeNewton && !steps.is_solved() && steps.advance();
+         ++count) {
+    }
+    steps.finish(w, descents_);
+    if (steps.is_solved()) return Outcome::solved;
+  }
   StallWatch watch(kPatience);
   for (int round = 1;; ++round) {
     poll_interrupt();
@@ -198,9 +212,25 @@ ModelSolver::Outcome ModelSolver::run_newton(const GapEstimate& gap, double targ
   }
 }
 
+ModelSolver::Outcome ModelSolver::run_long_steps(Quadratic& model, const GapEstimate& gap,
+                                                 double target, Span w) {
+  if (long_step_stalls_ == kMostLongStepStalls) return Outcome::stalled;
+  LongSteps steps(model, gap, target, w);
+  StallWatch watch(kPatience);
+  bool has_switched = false;
+  while (!steps.is_solved() && !has_switched && steps.advance() &&
+         !watch.has_stalled(steps.distance())) {
+    has_switched = count_sweeps(1, steps.point());
+  }
+  steps.finish(w, descents_);
+  if (steps.is_solved()) return Outcome::solved;
+  long_step_stalls_ += !has_switched;
+  return has_switched ? Outcome::switched : Outcome::stalled;
+}
+
 ModelSolver::Outcome ModelSolver::run_fista(Quadratic& model, const GapEstimate& gap, double target,
                                             Span w) {
-  const bool is_first_choice = iterates_by_fista();
+  const bool is_first_choice = iterates_by_prox();
   Outcome outcome = Outcome::stalled;
   StallWatch watch(5 * kPatience);
   double found = kInfinity;
@@ -245,7 +275,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
     has_corrected_ = false;
     if (chooser_.method() == Method::sample_space) {
       if (minimize_in_sample_space(hessian_, sample_system_, gap, target, origin, anchor.residual,
-                                   first_proximal_length_, w))
+                                   precision_, first_proximal_length_, w))
         return;
       chooser_.ban_sample_space();
       choose_method(w);
@@ -265,7 +295,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
       continue;
     }
     descents_.resize(w.size());
-    outcome = iterates_by_fista()                           ? Outcome::stalled
+    outcome = iterates_by_prox()                            ? run_long_steps(model, gap, target, w)
               : chooser_.method() == Method::newton_on_gram ? run_newton(gap, target, w)
                                                             : run_sweeps(model, gap, target, w);
     // Block updates can be trapped where the penalty is not separable. Proximal steps cannot.

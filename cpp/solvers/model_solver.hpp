@@ -50,7 +50,7 @@ class ModelSolver {
 
   /// True if the method has changed.
   bool choose_method(View w);
-  bool iterates_by_fista() const;
+  bool iterates_by_prox() const;
   double steps_before_splitting() const;
   /// The method's model, standing at the anchor.
   Quadratic& start_model(const Anchor& anchor);
@@ -59,6 +59,7 @@ class ModelSolver {
   bool count_sweeps(double sweeps, View w);
   Outcome run_sweeps(Quadratic& model, const GapEstimate& gap, double target, Span w);
   Outcome run_newton(const GapEstimate& gap, double target, Span w);
+  Outcome run_long_steps(Quadratic& model, const GapEstimate& gap, double target, Span w);
   Outcome run_fista(Quadratic& model, const GapEstimate& gap, double target, Span w);
 
   const WorkingSet& set_;
@@ -77,6 +78,7 @@ class ModelSolver {
 
   double first_proximal_length_ = 10;
   double last_gap_ = 0;
+  int long_step_stalls_ = 0;
   bool is_smooth_ = false;
   /// Iterations before splitting takes over, in this minimisation. Once it has won, it starts the
   /// next.

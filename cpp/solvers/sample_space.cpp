@@ -31,17 +31,19 @@ double line_search(double slope_at_zero, Slope slope) {
 class ProximalStep {
  public:
   ProximalStep(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap, View anchor,
-               View residual)
+               View residual, Precision precision)
       : set_(hessian.set()),
         curvature_(hessian.curvature()),
         system_(system),
         gap_(gap),
         anchor_(anchor),
         residual_(residual),
+        precision_(precision),
         pull_(anchor.size()),
         pull_change_(anchor.size(), 0.0),
         x_(anchor.size()),
         shift_(anchor.size()),
+        progress_(anchor.size()),
         dual_(residual.size()),
         gradient_(residual.size()),
         excess_(residual.size()) {}
@@ -59,24 +61,23 @@ class ProximalStep {
     system_.apply_jacobian(shift_);
     for (Index j = 0; j < ssize(shift_); ++j)
       shift_[j] = sigma * gap_.alpha * shift_[j] + (anchor_[j] - center[j]);
-    set_.multiply(shift_, dual_);
+    set_.multiply(shift_, dual_, precision_);
     for (Index i = 0; i < ssize(dual_); ++i) dual_[i] += residual_[i] / curvature_.values()[i];
     system_.solve(dual_);
-    set_.correlate(dual_, pull_);
+    set_.correlate(dual_, pull_, precision_);
     move_x(0);
   }
 
   /// Whether θ is nearer to the residual of x than x is to the centre.
   bool is_accurate() {
-    set_.multiply(shift_, gradient_);
+    set_.multiply(shift_, gradient_, precision_);
     for (Index i = 0; i < ssize(dual_); ++i)
       gradient_[i] += (dual_[i] - residual_[i]) / curvature_.values()[i];
     curvature_.multiply(gradient_, excess_);
     const double intercept = curvature_.center(excess_)[0];
     for (double& entry : gradient_) entry -= intercept;
-    double progress = 0;
-    for (Index j = 0; j < ssize(x_); ++j) progress += square(x_[j] - center_[j]);
-    return dot(excess_, gradient_) <= progress / sigma_;
+    std::ranges::transform(x_, center_, progress_.begin(), std::minus());
+    return dot(excess_, gradient_) <= dot(progress_, progress_) / sigma_;
   }
 
   /// Call after `is_accurate`.
@@ -85,7 +86,7 @@ class ProximalStep {
     Vector change = gradient_;
     scale(-1, change);
     system_.solve(change);
-    set_.correlate(change, pull_change_);
+    set_.correlate(change, pull_change_, precision_);
     double constant = 0, rate = 0;
     for (Index i = 0; i < ssize(change); ++i) {
       constant += change[i] * (dual_[i] - residual_[i]) / curvature_.values()[i];
@@ -105,7 +106,7 @@ class ProximalStep {
   /// Call after `is_accurate`.
   double gap() const {
     Vector descents(x_.size());
-    set_.correlate(excess_, descents);
+    set_.correlate(excess_, descents, precision_);
     std::ranges::transform(pull_, descents, descents.begin(), std::minus());
     return gap_(x_, descents);
   }
@@ -132,13 +133,15 @@ class ProximalStep {
   const GapEstimate& gap_;
   View anchor_;
   View residual_;
+  Precision precision_;
   double sigma_ = 0;
   Expansion expansion_;
   Vector center_;
   Vector pull_;  // Xᵀθ
   Vector pull_change_;
   Vector x_;
-  Vector shift_;  // x − anchor
+  Vector shift_;     // x − anchor
+  Vector progress_;  // x − centre
   Vector dual_;
   Vector gradient_;  // of the dual objective
   Vector excess_;    // θ less the residual of x
@@ -147,14 +150,14 @@ class ProximalStep {
 }  // namespace
 
 bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap,
-                              double target, View anchor, View residual, double& first_length,
-                              Span w) {
+                              double target, View anchor, View residual, Precision precision,
+                              double& first_length, Span w) {
   Expansion expansion;
   gap.penalty.expand(w, expansion);
   const double ridge = gap.alpha * typical_ridge(expansion);
   if (!(ridge > 0)) return false;
 
-  ProximalStep step(hessian, system, gap, anchor, residual);
+  ProximalStep step(hessian, system, gap, anchor, residual, precision);
   double length = first_length, last_gap = kInfinity;
   for (int outer = 0; outer < kMaxOuterSteps; ++outer) {
     step.start(w, length / ridge);
@@ -165,7 +168,7 @@ bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, cons
     }
     copy(step.x(), w);
     if (outer == 0)
-      first_length = std::clamp(length * (count == 0 ? 2 : count <= 3 ? 1 : 0.5), 3.0, 1e4);
+      first_length = std::clamp(length * (count <= 0 ? 2 : count <= 3 ? 1 : 0.5), 3.0, 1e4);
     const double found = step.rough_gap();
     if (found <= target && step.gap() <= target) return true;
     if ((outer == 0 && found > kFarFromTarget * target) || found > last_gap / 10)

@@ -13,7 +13,7 @@ namespace structsparse {
 /// `first_length` is σ·alpha·ridge for the first step, and is tuned for the next call.
 /// The model has the centred residual `residual` at `anchor`. False if `target` was not reached.
 bool minimize_in_sample_space(const Hessian& hessian, SampleSystem& system, const GapEstimate& gap,
-                              double target, View anchor, View residual, double& first_length,
-                              Span w);
+                              double target, View anchor, View residual, Precision precision,
+                              double& first_length, Span w);
 
 }  // namespace structsparse

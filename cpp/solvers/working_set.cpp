@@ -130,6 +130,7 @@ void WorkingSet::multiply(View w, Span out, Precision precision) const {
 }
 
 void WorkingSet::correlate(View residual, Span out, Precision precision) const {
+  if (problem_.outputs() == 1) return products(0, precision).dots(slots_, residual, out);
   correlate(index_range(0, size()), residual, out, precision);
 }
 

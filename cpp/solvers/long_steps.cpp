@@ -1,0 +1,82 @@
+#include "solvers/long_steps.hpp"
+
+#include "base/interrupt.hpp"
+
+namespace structsparse {
+namespace {
+
+// On k-support, tree and group paths, lengths from 1 to 2 over the mean curvature took the fewest
+// steps. A memory of 12 took up to twice as many, and one of 48 no fewer.
+constexpr double kLength = 1.5;
+constexpr Index kMemory = 24;
+// The gap costs about as much as a prox, so it waits until it may be this near its target.
+constexpr double kNearTarget = 2;
+constexpr int kMostStepsUnseen = 8;
+constexpr double kRunaway = 1e145;
+
+}  // namespace
+
+LongSteps::LongSteps(Quadratic& model, const GapEstimate& gap, double target, View w)
+    : model_(model),
+      gap_(gap),
+      target_(target),
+      length_(kLength * ssize(w) / sum(model.diagonal())),
+      all_(index_range(0, ssize(w))),
+      anderson_(kMemory),
+      start_(w.begin(), w.end()),
+      start_descents_(w.size()),
+      x_(start_),
+      argument_(start_),
+      next_argument_(w.size()) {
+  model.descents(start_descents_);
+  descents_ = start_descents_;
+  add(length_, descents_, argument_);
+  look();
+}
+
+bool LongSteps::advance() {
+  poll_interrupt();
+  if (!(length_ < kInfinity && max_magnitude(argument_) < kRunaway)) return false;
+  gap_.penalty.prox(argument_, gap_.alpha * length_, x_);
+  std::ranges::transform(x_, start_, descents_.begin(), std::minus());
+  model_.probe(descents_);
+  model_.curvature_along(all_, descents_);
+  for (Index j = 0; j < ssize(x_); ++j) {
+    descents_[j] = start_descents_[j] - descents_[j];
+    next_argument_[j] = x_[j] + length_ * descents_[j];
+  }
+  anderson_.record(argument_, next_argument_);
+  // The gap falls with a power of the distance between one and two.
+  const double progress = distance() / distance_seen_;
+  if (++steps_unseen_ == kMostStepsUnseen ||
+      !(found_ * progress * std::sqrt(progress) > kNearTarget * target_)) {
+    distance_seen_ = distance();
+    look();
+  }
+  if (!is_solved() && !anderson_.extrapolate(argument_)) argument_ = next_argument_;
+  return true;
+}
+
+void LongSteps::look() {
+  steps_unseen_ = 0;
+  found_ = gap_(x_, descents_);
+  double objective = is_solved() ? 0 : gap_.alpha * gap_.penalty.value(x_);
+  for (Index j = 0; j < ssize(x_); ++j)
+    objective -= (x_[j] - start_[j]) * (descents_[j] + start_descents_[j]) / 2;
+  if (!is_solved() && !best_.empty() && !(objective < best_objective_)) return;
+  best_objective_ = objective;
+  best_ = x_;
+  best_descents_ = descents_;
+}
+
+void LongSteps::finish(Span w, Vector& descents) {
+  if (steps_unseen_ > 0 && max_magnitude(descents_) < kRunaway) look();
+  copy(best_, w);
+  descents = best_descents_;
+  if (is_solved()) return;
+  add(-1, start_, best_);
+  model_.probe(best_);
+  model_.advance(1);
+}
+
+}  // namespace structsparse
