@@ -25,7 +25,11 @@ void Anderson::record(View from, View to, View metric) {
   copy(to, ends_.column(column));
   const Span step = steps_.column(column);
   std::ranges::transform(to, from, step.begin(), std::minus());
-  for (Index j = 0; j < ssize(metric); ++j) step[j] *= std::sqrt(metric[j]);
+  if (size() == 1) {
+    roots_.resize(metric.size());
+    std::ranges::transform(metric, roots_.begin(), [](double x) { return std::sqrt(x); });
+  }
+  for (Index j = 0; j < ssize(roots_); ++j) step[j] *= roots_[j];
   shares_.resize(size());
   dot_columns(steps_.all(), kept_, step, shares_);
   for (Index i = 0; i < size(); ++i)

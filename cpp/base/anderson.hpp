@@ -12,7 +12,7 @@ class Anderson {
   Index size() const { return ssize(kept_); }
   void clear() { kept_.clear(); }
   /// Records a step, in place of the oldest if the memory is full. `metric` holds each variable's
-  /// curvature, which makes lengths free of units, or is empty.
+  /// curvature, which makes lengths free of units, or is empty. It is read in the first step alone.
   void record(View from, View to, View metric = {});
   /// The length of the last step.
   double last_length() const { return std::sqrt(products_(kept_.back(), kept_.back())); }
@@ -26,6 +26,7 @@ class Anderson {
   Matrix ends_;
   Matrix products_;  // of the steps with one another
   Matrix factor_;
+  Vector roots_;  // of the metric
   Vector shares_;
   std::vector<const void*> lines_;
 };

@@ -24,7 +24,7 @@ inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 inline double square(double x) { return x * x; }
 inline double dot(View x, View y) { return simd::kernels().dot(x.data(), y.data(), ssize(x)); }
-inline double sum(View x) { return std::reduce(x.begin(), x.end()); }
+inline double sum(View x) { return simd::kernels().sum(x.data(), ssize(x)); }
 inline double max_magnitude(View x) { return simd::kernels().max_magnitude(x.data(), ssize(x)); }
 inline Index count_nonzero(View x) { return ssize(x) - std::ranges::count(x, 0.0); }
 inline void fill(Span x, double value) { std::ranges::fill(x, value); }

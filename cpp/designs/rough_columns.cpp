@@ -8,6 +8,8 @@ namespace {
 constexpr Index kPadding = 2 * simd::kMaxLanes;
 // Sums of products with numbers near 1 stay well inside a float's range.
 constexpr double kLargestSize = 1e20;
+// Enough in one direction for the processor to fetch ahead.
+constexpr Index kRunNumbers = 16'000;
 
 }  // namespace
 
@@ -69,7 +71,12 @@ void RoughColumns::dots(IndexView slots, View v, Span out) const {
   lines_.resize(slots.size());
   for (Index i = 0; i < ssize(slots); ++i) lines_[i] = line(slots[i]);
   parallel_ranges(ssize(slots), rows_ / 2.0, [&](Index first, Index last) {
-    simd::kernels().single_dots(&lines_[first], last - first, padded_rows_, room(), &out[first]);
+    // Backwards, to meet what `combine` has just left in the cache.
+    const Index run = std::max<Index>(kRunNumbers / padded_rows_ / 6, 1) * 6;
+    for (Index stop = last; stop > first; stop -= run) {
+      const Index start = std::max(stop - run, first);
+      simd::kernels().single_dots(&lines_[start], stop - start, padded_rows_, room(), &out[start]);
+    }
   });
   scale(1 / unit, out);
 }

@@ -11,6 +11,8 @@ namespace {
 
 // The fixed cost of starting on a column: a mispredicted loop and two cold cache lines.
 constexpr double kColumnCost = 60;
+// Columns, or entries, that are taken together.
+constexpr Index kRun = 16;
 
 Index padded(Index count) { return (count + 3) / 4 * 4; }
 
@@ -91,12 +93,17 @@ double SparseColumns::gram_cost() const {
 }
 
 double SparseColumns::total_cost(IndexView slots) const {
-  double total = 0;
-  for (const Index slot : slots) total += cost(slot);
-  return total;
+  Index entries = 0;
+  for (const Index slot : slots) entries += columns_[slot].count;
+  return kColumnCost * ssize(slots) + kSparseEntryCost * entries;
 }
 
 double SparseColumns::dot(WeightedColumn column, View v) const {
+  // Sweeps go in order, but skip too many columns for the processor to see that.
+  const Column& coming = columns_[std::min(column.slot + 8, size() - 1)];
+  __builtin_prefetch(coming.rows);
+  __builtin_prefetch(coming.values);
+  __builtin_prefetch(coming.values + 8);
   return with_entries(column, [v = v.data()](Index count, const std::int32_t* rows, auto value) {
     double totals[4] = {};
     for (Index e = 0; e < count; e += 4) {
@@ -131,24 +138,25 @@ std::vector<WeightedSums> SparseColumns::sums(IndexView slots, View weights) con
 }
 
 void SparseColumns::combine(IndexView slots, View factors, Span out) const {
-  // Runs of equal cost: the frequent columns arrive first.
-  constexpr Index kRuns = 16;
-  const double total = total_cost(slots);
-  Indices starts{0};
-  double before = 0;
-  for (Index i = 0; i < ssize(slots); before += cost(slots[i++])) {
-    if (before * kRuns >= total * ssize(starts)) starts.push_back(i);
+  Indices used(slots.size() + 1);
+  Index count = 0, entries = 0;
+  for (Index i = 0; i < ssize(slots); ++i) {
+    used[count] = i;
+    count += factors[i] != 0;
+    entries += (factors[i] != 0) * columns_[slots[i]].count;
   }
-  starts.push_back(ssize(slots));
-  sum_in_parallel(ssize(starts) - 1, total, as_block(out), [&](Index run, Block sum) {
-    for (Index i = starts[run]; i < starts[run + 1]; ++i) {
-      if (factors[i] != 0) add(factors[i], {slots[i]}, sum.column(0));
+  // Each part takes every so many columns, as the frequent ones arrive first.
+  const double total = kColumnCost * count + kSparseEntryCost * entries;
+  const Index parts = total < kParallelCost ? 1 : std::max<Index>(max_threads(), total / 2e7);
+  sum_in_parallel(parts, total, as_block(out), [&](Index part, Block sum) {
+    for (Index first = part * kRun; first < count; first += parts * kRun) {
+      for (Index i = first; i < std::min(first + kRun, count); ++i)
+        add(factors[used[i]], {slots[used[i]]}, sum.column(0));
     }
   });
 }
 
 void SparseColumns::dots(IndexView slots, View v, Span out) const {
-  constexpr Index kRun = 64;
   parallel_for((ssize(slots) + kRun - 1) / kRun, threads_for(total_cost(slots)), [&](Index run) {
     for (Index i = run * kRun; i < std::min(ssize(slots), (run + 1) * kRun); ++i) {
       out[i] = dot({slots[i]}, v);
@@ -175,7 +183,6 @@ void SparseColumns::map(ConstBlock matrix, IndexView slots, View weights, Block 
 void SparseColumns::map_one(ConstBlock matrix, WeightedColumn column, Span out) const {
   fill(out, 0);
   with_entries(column, [&](Index count, const std::int32_t* rows, auto value) {
-    constexpr Index kRun = 64;
     const void* lines[kRun];
     double factors[kRun];
     for (Index first = 0; first < count; first += kRun) {

@@ -1,5 +1,5 @@
-// Only a column that is stored in every row is centred. Any other has a mean within √n of its
-// spread, so it loses few digits, and solvers take its mean up in the intercept.
+// Only a column that is stored in every row may need centring. Any other has a mean within √n of
+// its spread, so it loses few digits, and solvers take its mean up in the intercept.
 #include "designs/sparse_storage.hpp"
 
 #include <utility>
@@ -14,6 +14,9 @@ namespace {
 
 // Lines in one parallel task.
 constexpr Index kBand = 256;
+// A full column whose squared mean is less than this many variances loses under a digit as it is.
+// One centred column slows every pass over CSR by a fifth.
+constexpr double kLeastCenteredRatio = 50;
 
 /// The weighted moments of one column's stored entries, taken about the first of them.
 struct StoredMoments {
@@ -96,7 +99,8 @@ class SparseStorage final : public Storage {
       moments.means[j] = share * mean;
       moments.variances[j] =
           std::max(second - square(first) / weight, 0.0) + share * (1 - share) * square(mean);
-      moments.centers[j] = is_full ? mean : 0;
+      moments.centers[j] =
+          is_full && square(mean) >= kLeastCenteredRatio * moments.variances[j] ? mean : 0;
     }
     return moments;
   }
@@ -145,25 +149,24 @@ class SparseStorage final : public Storage {
     const Indices slots = places_in(features, columns());
     std::vector<unsigned char> is_wanted(columns());
     for (const Index j : features) is_wanted[j] = 1;
-    Indices wanted(features.size() + 1);
-    for (Index i = 0; i < ssize(reading.rows); ++i) {
+    // Their values are too scattered for the processor to fetch by itself, so they are asked for a
+    // row before they are used.
+    Indices wanted(features.size() + 1), last_wanted(wanted.size());
+    for (Index i = 0, last_count = 0; i <= ssize(reading.rows); ++i) {
       if (i % kBand == 0) poll_interrupt();
       Index count = 0;
-      const Index last = starts_[reading.rows[i] + 1];
-      // The wanted values are too scattered for the processor to fetch ahead by itself.
-      if (i + 1 < ssize(reading.rows)) {
-        const Index next = reading.rows[i + 1];
-        for (Index e = starts_[next]; e < starts_[next + 1]; e += 64 / sizeof(Number))
-          __builtin_prefetch(values_ + e);
-      }
+      if (i < ssize(reading.rows)) {
+        const Index last = starts_[reading.rows[i] + 1];
 #pragma GCC unroll 4
-      for (Index e = starts_[reading.rows[i]]; e < last; ++e) {
-        wanted[count] = e;
-        count += is_wanted[indices_[e]];
+        for (Index e = starts_[reading.rows[i]]; e < last; ++e) {
+          wanted[count] = e;
+          count += is_wanted[indices_[e]];
+        }
       }
-      for (const Index e : IndexView(wanted).first(count)) {
-        push(slots[indices_[e]], i, values_[e]);
-      }
+      for (const Index e : IndexView(wanted).first(count)) __builtin_prefetch(values_ + e);
+      for (const Index e : IndexView(last_wanted).first(std::exchange(last_count, count)))
+        push(slots[indices_[e]], i - 1, values_[e]);
+      std::swap(wanted, last_wanted);
     }
   }
 

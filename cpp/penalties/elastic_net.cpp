@@ -10,17 +10,26 @@ class ElasticNet::Updates final : public Sweeper {
 
   void sweep(Coordinates& model, double alpha, const Mask& chosen, Span w, Span seen) override {
     const View diagonal = model.diagonal();
+    // The updates form one chain, so all that does not depend on the last is done beforehand.
+    visited_.resize(w.size() + 1);
+    Index count = 0;
     for (Index j = 0; j < ssize(w); ++j) {
-      if (!chosen[j]) continue;
-      seen[j] = model.descent(j);
-      const double next = penalty_.minimize(j, seen[j] + diagonal[j] * w[j], diagonal[j], alpha);
-      if (next != w[j]) model.move(j, next - w[j]);
+      visited_[count] = j;
+      count += chosen[j] != 0;
+    }
+    for (const Index j : IndexView(visited_).first(count)) {
+      const Shrinkage shrinkage = penalty_.shrinkage(j, diagonal[j], alpha);
+      const double old = w[j], own = diagonal[j] * old, descent = model.descent(j);
+      const double next = penalty_.shrink(descent + own, shrinkage);
+      if (next != old) model.move(j, next - old);
+      seen[j] = descent;
       w[j] = next;
     }
   }
 
  private:
   const ElasticNet& penalty_;
+  Indices visited_;
 };
 
 ElasticNet::ElasticNet(double l1_ratio, Vector weights, bool nonnegative)
@@ -35,11 +44,10 @@ Role ElasticNet::role(Index j) const {
   return weight(j) == 0 ? Role::free : weight(j) == kInfinity ? Role::excluded : Role::penalized;
 }
 
-double ElasticNet::minimize(Index j, double linear, double curvature, double step) const {
-  if (weight(j) == kInfinity) return 0;
-  const double strength = step * weight(j), excess = pull(linear) - strength * l1_;
-  const double total_curvature = curvature + strength * l2_;
-  return excess > 0 && total_curvature > 0 ? std::copysign(excess / total_curvature, linear) : 0;
+ElasticNet::Shrinkage ElasticNet::shrinkage(Index j, double curvature, double step) const {
+  if (weight(j) == kInfinity) return {0, 0};
+  const double strength = step * weight(j), total_curvature = curvature + strength * l2_;
+  return {strength * l1_, total_curvature > 0 ? 1 / total_curvature : 0};
 }
 
 double ElasticNet::value(View w) const {
@@ -64,7 +72,7 @@ void ElasticNet::prox(View v, double step, Span x) const {
     return;
   }
   require_finite(std::isfinite(max_magnitude(v)));
-  for (Index j = 0; j < ssize(v); ++j) x[j] = minimize(j, v[j], 1, step);
+  for (Index j = 0; j < ssize(v); ++j) x[j] = shrink(v[j], shrinkage(j, 1, step));
 }
 
 double ElasticNet::dual_norm(View u) const {

@@ -31,11 +31,21 @@ class ElasticNet final : public Penalty {
  private:
   class Updates;
 
+  struct Shrinkage {
+    double threshold;
+    double factor;
+  };
+
   /// How hard u pulls a variable away from 0.
   double pull(double u) const { return nonnegative_ ? std::max(u, 0.0) : std::abs(u); }
   bool has_kink(Index j) const { return nonnegative_ || l1_ * weight(j) > 0; }
-  /// Minimises ½·curvature·x² − linear·x + step·Ω(x) in one variable.
-  double minimize(Index j, double linear, double curvature, double step) const;
+  /// `shrink(linear, shrinkage(j, curvature, step))` minimises ½·curvature·x² − linear·x +
+  /// step·Ω(x) in variable j.
+  Shrinkage shrinkage(Index j, double curvature, double step) const;
+  double shrink(double linear, Shrinkage by) const {
+    const double floor = nonnegative_ ? -kInfinity : -by.threshold;
+    return (linear - std::max(std::min(linear, by.threshold), floor)) * by.factor + 0.0;
+  }
 
   double l1_;
   double l2_;

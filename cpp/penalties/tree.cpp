@@ -15,6 +15,8 @@ constexpr double kNodeCost = 6;
 constexpr Index kMaxLaneNodes = 4096;
 // The lanes read each ℓ∞ subtree whole, which beyond this mean depth is slower than heaps.
 constexpr Index kMaxLaneDepth = 16;
+// A duality gap may be this much too large, which halves the passes that find it.
+constexpr double kGapSlack = 0.02;
 
 }  // namespace
 
@@ -191,8 +193,9 @@ Vector Tree::own_pulls(View u, double unit) const {
 }
 
 /// The least step at which the prox is zero. What the prox leaves at the top of each penalised
-/// subtree is convex in the step, so Newton's method rises to it.
-double Tree::dual_norm_above(View u, double floor) const {
+/// subtree is convex in the step, so Newton's method rises to it. The top's own norm can take up
+/// what is left, which bounds the step from above.
+double Tree::dual_norm_above(View u, double floor, double slack) const {
   const double unit = unit_scale(max_magnitude(u));
   const bool is_l2 = kind_ == NormKind::l2;
   const Vector own = own_pulls(u, unit);
@@ -201,7 +204,7 @@ double Tree::dual_norm_above(View u, double floor) const {
     poll_interrupt();
     totals = own;
     fill(rates, 0);
-    double rise = 0;
+    double rise = 0, most = 0;
     for (Index i = forest_.size() - 1; i >= 0; --i) {
       if (totals[i] == 0) continue;
       const double length = is_l2 ? std::sqrt(totals[i]) : totals[i],
@@ -211,18 +214,20 @@ double Tree::dual_norm_above(View u, double floor) const {
       const Index parent = forest_.parents[i];
       if (parent < 0 || roles_[parent] == Role::free) {
         rise = std::max(rise, rest / rate);
+        most = std::max(most, rest / forest_.weights[i]);
         continue;
       }
       totals[parent] += is_l2 ? square(rest) : rest;
       rates[parent] += is_l2 ? rest * rate : rate;
     }
     if (!(step + rise > step)) return step / unit;
+    if (most - rise < slack * (step - floor * unit)) return (step + most) / unit;
     step += rise;
   }
 }
 
 Conjugate Tree::conjugate(View u, double alpha, View) const {
-  return {std::min(alpha / dual_norm_above(u, alpha), 1.0), kInfinity};
+  return {std::min(alpha / dual_norm_above(u, alpha, kGapSlack), 1.0), kInfinity};
 }
 
 PenaltyPointer Tree::restrict_to(IndexView variables) const {

@@ -23,7 +23,7 @@ class Tree final : public Penalty {
   double value(View w) const override;
   void prox(View v, double step, Span x) const override;
   void prox_columns(ConstBlock v, View steps, Block x) const override;
-  double dual_norm(View u) const override { return dual_norm_above(u, 0); }
+  double dual_norm(View u) const override { return dual_norm_above(u, 0, 0); }
   PenaltyPointer restrict_to(IndexView variables) const override;
   Conjugate conjugate(View u, double alpha, View w) const override;
   void score(View u, double alpha, View w, Span scores) const override;
@@ -36,7 +36,8 @@ class Tree final : public Penalty {
   /// For each node, the dual norm of its own penalised variables: squared for ℓ2.
   Vector own_pulls(View u, double unit) const;
   /// The larger of `floor` and the dual norm.
-  double dual_norm_above(View u, double floor) const;
+  /// The result may exceed it by `slack` times its excess over `floor`.
+  double dual_norm_above(View u, double floor, double slack) const;
   void lay_out_subtrees();
   void prox_l2(View v, double step, double unit, Span x) const;
   void prox_linf(View v, double step, double unit, Span x) const;

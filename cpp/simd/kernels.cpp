@@ -17,6 +17,7 @@ namespace structsparse::simd {
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     .name = KERNEL_NAME,
+    .sum = total,
     .dot = dot,
     .weighted_dot = weighted_dot,
     .add = add,

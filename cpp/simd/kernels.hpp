@@ -106,6 +106,7 @@ inline constexpr Index kExtractSlack = 8;
 struct Kernels {
   const char* name;
 
+  double (*sum)(const double* x, Index n);
   double (*dot)(const double* x, const double* y, Index n);
   double (*weighted_dot)(const double* x, const double* weights, const double* y, Index n);
   /// y += a·x

@@ -11,12 +11,19 @@ typedef float Singles __attribute__((vector_size(8 * kLanes), aligned(4)));
 
 inline const Singles* singles(const float* x) { return reinterpret_cast<const Singles*>(x); }
 
-inline double sum_singles(Singles pack) {
-  SinglePack low, high;
-  __builtin_memcpy(&low, &pack, sizeof low);
-  __builtin_memcpy(&high, reinterpret_cast<const char*>(&pack) + sizeof low, sizeof high);
-  const SinglePack both = low + high;
-  return sum(load(reinterpret_cast<const float*>(&both)));
+/// By halves. Taking the register's address would keep the caller's accumulators in memory.
+template <class Register>
+inline double sum_singles(Register pack) {
+  if constexpr (sizeof pack == 64) {
+    return sum_singles(__builtin_shufflevector(pack, pack, 0, 1, 2, 3, 4, 5, 6, 7) +
+                       __builtin_shufflevector(pack, pack, 8, 9, 10, 11, 12, 13, 14, 15));
+  } else if constexpr (sizeof pack == 32) {
+    return sum_singles(__builtin_shufflevector(pack, pack, 0, 1, 2, 3) +
+                       __builtin_shufflevector(pack, pack, 4, 5, 6, 7));
+  } else {
+    const Register pairs = pack + __builtin_shufflevector(pack, pack, 2, 3, 2, 3);
+    return static_cast<double>(pairs[0]) + pairs[1];
+  }
 }
 
 double single_dot(const float* x, const double* weights, const double* y, Index n) {
@@ -36,6 +43,7 @@ template <int kLines>
 void single_dots_of(const float* const* lines, Index length, const float* x, double* out) {
   Singles totals[kLines] = {};
   for (Index i = 0; i < length / kSingleLanes; ++i) {
+#pragma GCC unroll 8
     for (int l = 0; l < kLines; ++l) totals[l] += singles(lines[l])[i] * singles(x)[i];
   }
 #pragma GCC unroll 8

@@ -74,25 +74,30 @@ constexpr int kTileWidth = kLanes == 8 ? 8 : 4;
 template <int kWidth, int kPacks>
 inline void divide_tile(const double* lower, Index stride, Index first, const double* inverses,
                         double* b, Index b_stride, Part last) {
-  const auto read = [&](Index j, int p) {
+  const auto read = [=](Index j, int p) __attribute__((always_inline)) {
     const double* place = b + j * b_stride + p * kLanes;
     return p + 1 < kPacks ? load(place) : last.load(place);
   };
   Pack rest[kWidth][kPacks];
+#pragma GCC unroll 8
   for (int j = 0; j < kWidth; ++j) {
+#pragma GCC unroll 8
     for (int p = 0; p < kPacks; ++p) rest[j][p] = read(first + j, p);
   }
   for (Index l = 0; l < first; ++l) {
     Pack done[kPacks];
+#pragma GCC unroll 8
     for (int p = 0; p < kPacks; ++p) done[p] = read(l, p);
 #pragma GCC unroll 8
     for (int j = 0; j < kWidth; ++j) {
+#pragma GCC unroll 8
       for (int p = 0; p < kPacks; ++p) rest[j][p] -= lower[l * stride + first + j] * done[p];
     }
   }
   const double* corner = lower + first * (stride + 1);
 #pragma GCC unroll 8
   for (int j = 0; j < kWidth; ++j) {
+#pragma GCC unroll 8
     for (int p = 0; p < kPacks; ++p) {
       if (inverses) {
 #pragma GCC unroll 8

@@ -24,6 +24,8 @@ inline void add_products(double a, double* y, Index n, const Factors*... x) {
   });
 }
 
+double total(const double* x, Index n) { return sum_of_products(n, x); }
+
 double dot(const double* x, const double* y, Index n) { return sum_of_products(n, x, y); }
 
 double weighted_dot(const double* x, const double* weights, const double* y, Index n) {

@@ -23,6 +23,10 @@ Span ColumnQuadratic::linked_of(Index variable) {
 }
 
 double ColumnQuadratic::descent(Index variable) {
+  if (columns_.size() == 1) {
+    const double linked = linked_.empty() ? 0 : hessian_.link(variable)[0] * linked_[0];
+    return columns_[0]->dot({set_.slot(variable)}, residual_) + linked;
+  }
   const Index slot = set_.slot(variable), t = set_.output(variable);
   double total = columns_[t]->dot({slot}, residual_of(t));
   if (has_coupled_) {
@@ -33,6 +37,13 @@ double ColumnQuadratic::descent(Index variable) {
 }
 
 void ColumnQuadratic::move(Index variable, double step) {
+  if (columns_.size() == 1) {
+    const Curvature& curvature = hessian_.curvature();
+    const double uniform = curvature.uniform(0);
+    if (!linked_.empty()) linked_[0] += step * hessian_.link(variable)[0];
+    if (uniform > 0) return columns_[0]->add(-step * uniform, {set_.slot(variable)}, residual_);
+    return columns_[0]->add(-step, {set_.slot(variable), curvature.values().data()}, residual_);
+  }
   const Index slot = set_.slot(variable), t = set_.output(variable);
   const Curvature& curvature = hessian_.curvature();
   if (curvature.uniform(t) > 0) {

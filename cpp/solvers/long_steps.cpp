@@ -5,9 +5,8 @@
 namespace structsparse {
 namespace {
 
-// On k-support, tree and group paths, lengths from 1 to 2 over the mean curvature took the fewest
-// steps. A memory of 12 took up to twice as many, and one of 48 no fewer.
-constexpr double kLength = 1.5;
+// On k-support, tree and group paths, a memory of 12 took up to twice as many steps, and one of 48
+// no fewer.
 constexpr Index kMemory = 24;
 // The gap costs about as much as a prox, so it waits until it may be this near its target.
 constexpr double kNearTarget = 2;
@@ -20,7 +19,7 @@ LongSteps::LongSteps(Quadratic& model, const GapEstimate& gap, double target, Vi
     : model_(model),
       gap_(gap),
       target_(target),
-      length_(kLength * ssize(w) / sum(model.diagonal())),
+      length_(ssize(w) / sum(model.diagonal())),
       all_(index_range(0, ssize(w))),
       anderson_(kMemory),
       start_(w.begin(), w.end()),

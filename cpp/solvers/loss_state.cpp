@@ -47,6 +47,11 @@ void LossState::evaluate() {
 }
 
 void LossState::optimize_intercepts() {
+  if (problem_.loss->is_quadratic()) {
+    if (!(intercept_gain_ > square(16 * kEpsilon) * value_)) return;
+    add(1, intercept_step_, intercepts_);
+    return evaluate();
+  }
   for (int round = 0; round < 1000 && intercept_gain_ > square(16 * kEpsilon) * value_; ++round) {
     poll_interrupt();
     const Vector start = intercepts_, step = intercept_step_;

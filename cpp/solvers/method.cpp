@@ -21,6 +21,8 @@ constexpr double kMostProximalSteps = 30;
 // On the benchmarks' paths, a loss that is not quadratic takes a new Hessian at this share of
 // alphas.
 constexpr double kRefreshShare = 0.12;
+// Iterations read dense columns in single precision.
+constexpr double kRoughShare = 0.55;
 // Below this cost the differences are lost in overheads, and Newton steps have no bad case.
 constexpr double kTrivialCost = 1e5;
 // 1.2 GB.
@@ -107,7 +109,9 @@ bool MethodChooser::choose(const Expansion* expansion, Index support_size, const
   double costs[] = {kInfinity, kInfinity, kInfinity, kInfinity, kInfinity};
   auto& [on_columns, on_gram, on_shared, newton, sample_space] = costs;
   const double passes = problem.loss->is_shift_invariant() ? 4 : 2;
-  on_columns = expected_iterations_ * (set_.cost() * passes + kVisitCost * size);
+  on_columns =
+      expected_iterations_ *
+      (set_.cost() * passes * (set_.columns(0).block() ? kRoughShare : 1) + kVisitCost * size);
   on_shared = expected_iterations_ * (SharedQuadratic::sweep_cost(set_) + kVisitCost / 2 * size);
   // That model has Newton steps of its own.
   if (on_shared < kInfinity && size > 64 && !set_.is_remote()) expansion = nullptr;

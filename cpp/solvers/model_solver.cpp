@@ -270,6 +270,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
   const Vector origin(w.begin(), w.end());
   hessian_.extend();
   steps_left_ = steps_before_splitting();
+  View guess = anchor.guess;
   for (Outcome outcome = Outcome::switched; outcome == Outcome::switched;) {
     descents_.clear();
     has_corrected_ = false;
@@ -288,6 +289,7 @@ void ModelSolver::minimize(const GapEstimate& gap, double target, const Anchor& 
       model.probe(moved);
       model.advance(1);
     }
+    if (!guess.empty()) descend(model, *penalty_, gap.alpha, std::exchange(guess, {}), 0, w);
     if (steps_left_ <= 0) {
       SmoothModel smooth(model, w, nullptr);
       if ((has_split_ = splitting_.minimize(smooth, gap, target, w))) return;

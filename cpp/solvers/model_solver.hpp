@@ -20,6 +20,8 @@ class ModelSolver {
     View residual;
     /// Xᵀresidual, computed when first asked for.
     std::function<View()> descents;
+    /// A point that may be better, or nothing.
+    View guess = {};
   };
 
   explicit ModelSolver(const WorkingSet& set);

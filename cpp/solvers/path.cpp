@@ -159,10 +159,13 @@ void PathSolver::accept_start_while_optimal() {
   }
 }
 
-Index PathSolver::growth() const {
+Index PathSolver::growth(Index alphas) const {
   const Index least = kLeastGrowth * (1 + problem_.outputs() / 4);
   const Index support = count_nonzero(engine_->solver.values());
-  if (!engine_->problem.design().storage().is_remote()) return std::max(least, support);
+  if (!engine_->problem.design().storage().is_remote()) {
+    // A long batch saves a pass, which is worth more variables.
+    return std::max({least, support, alphas > 4 ? 4 * kLeastGrowth : 0});
+  }
   return std::max({least, count_per_round(problem_) / (options_.expected_fits > 1 ? 1 : 2),
                    kRemoteGrowth * support});
 }
@@ -180,7 +183,7 @@ void PathSolver::fill_batch() {
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
     const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
-    if (entering <= (count > 4 && !storage.is_remote() ? 4 * kLeastGrowth : growth())) break;
+    if (entering <= (count > 4 && !storage.is_remote() ? 4 * kLeastGrowth : growth(count))) break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }
@@ -196,7 +199,7 @@ bool PathSolver::update_working_set() {
   // A penalty of degree 2 starts with many variables, and its scores name exactly those.
   const bool is_first_step =
       problem_.penalty->degree() == 2 && engine_->solver.penalty_value() == 0;
-  const Index limit = is_first_step ? problem_.variables() : growth();
+  const Index limit = is_first_step ? problem_.variables() : growth(ssize(batch_));
   // Points that are to be resumed need their variables.
   Vector needed(engine_->solver.values().begin(), engine_->solver.values().end());
   for (const Index i : batch_) {
@@ -230,7 +233,8 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   double target = trial.strictness * allowed_gap();
   // Precision is wasted on a set that is still growing fast.
   if (is_partial) target = std::max(target, 1e-3 * std::min(trial.gap, null_objective_));
-  solver.allow_rough_products(trial.loose_rounds == 0 && target > kLeastRoughGap * null_objective_);
+  const bool may_be_rough = trial.loose_rounds == 0 && target > kLeastRoughGap * null_objective_;
+  solver.set_precision(may_be_rough ? Precision::rough : Precision::exact);
   solver.minimize(trial.alpha, target, past,
                   std::max<Index>(options_.expected_fits - fits_done_, 1));
   fits_done_ += !trial.point;

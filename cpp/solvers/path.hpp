@@ -97,8 +97,8 @@ class PathSolver {
 
   void compress_if_cheaper(Index working_set_size);
   void accept_start_while_optimal();
-  /// How many variables a round may add.
-  Index growth() const;
+  /// How many variables a round of this many alphas may add.
+  Index growth(Index alphas) const;
   void fill_batch();
   bool update_working_set();
   void solve_on_working_set(Index index, bool is_partial);

@@ -1,5 +1,7 @@
 #include "solvers/restricted_solver.hpp"
 
+#include <utility>
+
 #include "base/anderson.hpp"
 #include "base/interrupt.hpp"
 
@@ -11,6 +13,12 @@ constexpr int kMaxNewtonSteps = 200;
 constexpr double kEvaluationCost = 40;
 // A Hessian this cheap is never worth keeping.
 constexpr double kTrivialRefreshCost = 3e4;
+// On the benchmarks' paths, a Hessian from the last alpha takes this many steps.
+constexpr int kFreshSteps = 3;
+// What two steps leave of the gap when a Hessian has failed. One step says too little.
+constexpr double kSlowProgress = 0.3;
+// Rough Newton steps need an exact product at the end, which columns in cache do not repay.
+constexpr double kLeastRoughCost = 1.5e5;
 
 }  // namespace
 
@@ -74,10 +82,17 @@ void RestrictedSolver::move_state(View intercepts) {
   descents_.clear();
 }
 
+Precision RestrictedSolver::step_precision() const {
+  const bool saves_time =
+      !problem_.loss->is_quadratic() && set_.columns(0).block() && set_.cost() > kLeastRoughCost;
+  return saves_time ? precision_ : Precision::exact;
+}
+
 View RestrictedSolver::descents() {
   const Index known = ssize(descents_);
   descents_.resize(set_.size());
-  set_.correlate(IndexView(all_).subspan(known), state_.residual(), Span(descents_).subspan(known));
+  set_.correlate(IndexView(all_).subspan(known), state_.residual(), Span(descents_).subspan(known),
+                 step_precision());
   return descents_;
 }
 
@@ -91,47 +106,56 @@ void RestrictedSolver::refresh_model() {
   staleness_cost_ = 0;
 }
 
-/// Moves to where a parabola in log alpha through the last solutions leads, if that is better.
-void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
-  if (past.size() < 2) return;
+/// Where a parabola in log alpha through the last solutions leads, if they are near enough.
+std::optional<RestrictedSolver::Prediction> RestrictedSolver::predict(
+    double alpha, std::span<const Past> past) const {
+  if (past.size() < 2) return {};
   const auto distance = [&](Index i) { return std::log(past[i].alpha / alpha); };
   const double lever = distance(0) / (distance(1) - distance(0));
-  if (!(lever > 0 && lever < 3)) return;
+  if (!(lever > 0 && lever < 3)) return {};
   // A corrector's solutions are no more exact than asked, and a parabola magnifies their errors.
   const bool bends = !model_.has_corrected() && past.size() > 2 && distance(2) / distance(1) > 1.2;
-  // Lagrange's weights on the past solutions.
   const Index count = bends ? 3 : 2;
-  double weights[3] = {1, 1, bends ? 1.0 : 0.0};
+  Prediction prediction{Vector(count, 1.0), Vector(w_.size(), 0.0), {}, true};
+  auto& [weights, blend, guess, is_complete] = prediction;
   for (Index i = 0; i < count; ++i) {
     for (Index j = 0; j < count; ++j)
       weights[i] *= i == j ? 1 : distance(j) / (distance(j) - distance(i));
   }
-  const Vector start = w_, start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
-  Vector blend(w_.size(), 0.0), intercepts(start_intercepts.size(), 0.0), values[3];
-  Vector product(product_.size(), 0.0);
-  bool is_complete = true;
+  Vector values[3];
   for (Index i = 0; i < count; ++i) {
     values[i] = set_.spread(*past[i].point);
     is_complete &=
         count_nonzero(values[i]) == ssize(past[i].point->values) && !past[i].product.empty();
     structsparse::add(weights[i], values[i], blend);
-    structsparse::add(weights[i], past[i].point->intercepts, intercepts);
-    structsparse::add(weights[i], past[i].product, product);
   }
   // A variable that has just entered has a kink behind it, and only a line to go by.
-  Vector guess = blend;
+  guess = blend;
   for (Index j = 0; j < ssize(guess); ++j) {
     if (bends && values[1][j] * values[2][j] == 0)
       guess[j] = w_[j] + lever * (w_[j] - values[1][j]);
     if (w_[j] == 0) guess[j] = 0;
   }
   penalty_->confine(w_, guess);
+  return prediction;
+}
+
+/// Moves to the prediction, if that is better.
+void RestrictedSolver::extrapolate(double alpha, std::span<const Past> past) {
+  std::optional<Prediction> prediction = predict(alpha, past);
+  if (!prediction) return;
+  auto& [weights, blend, guess, is_complete] = *prediction;
+  const Vector start = w_, start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
+  Vector intercepts(start_intercepts.size(), 0.0);
+  for (Index i = 0; i < ssize(weights); ++i)
+    structsparse::add(weights[i], past[i].point->intercepts, intercepts);
   const double before = objective(alpha);
   if (is_complete) {
     // The past products give the new one, but for the few variables that left the parabola.
     std::ranges::transform(guess, blend, blend.begin(), std::minus());
-    set_.multiply(blend, product_);
-    structsparse::add(1, product, product_);
+    set_.multiply(blend, product_, problem_.loss->is_quadratic() ? precision_ : step_precision());
+    for (Index i = 0; i < ssize(weights); ++i)
+      structsparse::add(weights[i], past[i].product, product_);
     w_ = guess;
     move_state(intercepts);
   } else {
@@ -147,8 +171,12 @@ double RestrictedSolver::search_line(double alpha, View goal, int halvings) {
   const Vector start_intercepts(state_.intercepts().begin(), state_.intercepts().end());
   const double before = objective(alpha);
   Vector change(start_product.size()), response(change.size());
-  set_.multiply(goal, change);
-  structsparse::add(-1, start_product, change);
+  // A rough product serves for the step alone. An exact one also clears the rounding of past steps.
+  const Precision precision = step_precision();
+  Vector factors(goal.begin(), goal.end());
+  if (precision == Precision::rough) structsparse::add(-1, start, factors);
+  set_.multiply(factors, change, precision);
+  if (precision == Precision::exact) structsparse::add(-1, start_product, change);
   // The intercepts take their own Newton step, less what the change in w does for them.
   state_.curvature().multiply(change, response);
   Vector intercept_change(state_.intercept_step().begin(), state_.intercept_step().end());
@@ -182,8 +210,8 @@ double RestrictedSolver::search_line(double alpha, View goal, int halvings) {
 /// A stored Hessian is kept until the extra steps that it causes have cost as much as a new one.
 /// Meanwhile, extrapolation makes up for some of its error.
 void RestrictedSolver::take_newton_steps(double alpha, double target) {
-  Anderson anderson(4);
-  double last_gap = kInfinity;
+  Anderson anderson(6);
+  double last_gap = kInfinity, earlier_gap = kInfinity;
   bool must_refresh = false;
   const bool is_tiny = problem_.is_tiny();
   int extra_steps = 0;
@@ -205,18 +233,19 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
     if (gap <= target &&
         (!is_tiny || gap <= 1e-9 * target || (++extra_steps > 5 && gap > last_gap / 2)))
       return;
-    if (step >= 2) {
+    if (step >= kFreshSteps) {
       staleness_cost_ +=
           2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
     }
-    const bool is_fresh =
-        must_refresh || is_tiny || model_.choice().refresh_cost() < kTrivialRefreshCost ||
-        (step >= 2 && gap > 0.7 * last_gap) || staleness_cost_ >= model_.choice().refresh_cost();
+    const bool is_fresh = must_refresh || is_tiny ||
+                          model_.choice().refresh_cost() < kTrivialRefreshCost ||
+                          (step >= 2 && gap > kSlowProgress * earlier_gap) ||
+                          staleness_cost_ >= model_.choice().refresh_cost();
     if (is_fresh) {
       refresh_model();
       anderson.clear();
     }
-    last_gap = gap;
+    earlier_gap = std::exchange(last_gap, gap);
 
     Vector goal = w_, guess(w_.size());
     const double model_target = std::max(extra_steps > 0 ? 0 : target / 2,
@@ -248,13 +277,21 @@ void RestrictedSolver::minimize(double alpha, double target, std::span<const Pas
   if (!problem_.loss->is_quadratic()) {
     extrapolate(alpha, past);
     take_newton_steps(alpha, target);
+    if (step_precision() == Precision::rough)
+      move_to(Vector(w_), Vector(state_.intercepts().begin(), state_.intercepts().end()));
     return;
   }
-  // A Newton step from the last solution is itself the best prediction.
-  if (model_.choice().method() != Method::newton_on_gram) extrapolate(alpha, past);
+  // A Newton step from the last solution is itself the best prediction. Other methods on a Gram
+  // matrix reach theirs without touching the columns.
+  const MethodChooser& choice = model_.choice();
+  std::optional<Prediction> prediction;
+  if (!choice.uses_gram()) extrapolate(alpha, past);
+  if (choice.method() == Method::iterate_on_gram) prediction = predict(alpha, past);
   Vector goal = w_;
   model_.minimize(gap_estimate(alpha, target), target,
-                  {state_.residual(), [this] { return descents(); }}, goal);
+                  {state_.residual(), [this] { return descents(); },
+                   prediction ? View(prediction->guess) : View()},
+                  goal);
   move_to(goal, Vector(state_.intercepts().begin(), state_.intercepts().end()));
   descents_.assign(model_.descents().begin(), model_.descents().end());
 }

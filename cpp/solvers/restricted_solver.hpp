@@ -22,9 +22,8 @@ class RestrictedSolver {
   double gross_predictor();
 
   bool has_free_variables() const { return !free_.empty(); }
-  void allow_rough_products(bool allows) {
-    model_.set_precision(allows ? Precision::rough : Precision::exact);
-  }
+  /// That of the products on the way to a solution. The solution's own predictor is exact.
+  void set_precision(Precision precision) { model_.set_precision(precision_ = precision); }
 
   /// Adds those of the variables that the set lacks, at zero.
   void add(IndexView variables);
@@ -44,12 +43,21 @@ class RestrictedSolver {
   void minimize(double alpha, double target, std::span<const Past> past, Index fits_left);
 
  private:
+  struct Prediction {
+    Vector weights;    // Lagrange's, on the past solutions
+    Vector blend;      // of those solutions
+    Vector guess;      // the blend, mended where a variable has just entered or would leave
+    bool is_complete;  // the past products can be blended too
+  };
+
   double objective(double alpha) const { return state_.value() + alpha * penalty_->value(w_); }
+  Precision step_precision() const;
   View descents();
   void move_to(View w, View intercepts);
   /// Follows `w_` and `product_`.
   void move_state(View intercepts);
   void on_set_changed();
+  std::optional<Prediction> predict(double alpha, std::span<const Past> past) const;
   void extrapolate(double alpha, std::span<const Past> past);
   void take_newton_steps(double alpha, double target);
   /// Moves towards `goal` as far as lowers the objective enough. Returns the share of the way.
@@ -62,6 +70,7 @@ class RestrictedSolver {
   PenaltyPointer penalty_;
   LossState state_;
   ModelSolver model_;
+  Precision precision_ = Precision::exact;
   Vector w_;
   Vector product_;
   Vector descents_;  // the leading entries that are known at the current point

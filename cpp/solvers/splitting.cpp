@@ -90,7 +90,7 @@ bool Splitting::minimize(Smooth& model, const GapEstimate& gap, double target, S
   }
 
   // The state is z = x + u/weight, for a point x and a subgradient u of the penalty there.
-  const Vector start(w.begin(), w.end()), start_descents = model.image(w), ones(w.size(), 1.0);
+  const Vector start(w.begin(), w.end()), start_descents = model.image(w);
   Vector x = start, u = start_descents, z(w.size()), next(w.size()), marked_x = x, marked_u = u,
          plain;
   Anderson anderson(kMemory);
@@ -141,7 +141,7 @@ bool Splitting::minimize(Smooth& model, const GapEstimate& gap, double target, S
       }
     }
     add(1, z, next);
-    anderson.record(z, next, ones);
+    anderson.record(z, next);
     last_length = length;
     plain = next;
     if (!anderson.extrapolate(z)) z = plain;
