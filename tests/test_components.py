@@ -171,7 +171,7 @@ def test_structure_finds_the_three_rectangles():
     }
 
 
-@pytest.mark.parametrize("n, p", [(60, 8), (15, 70)])
+@pytest.mark.parametrize("n, p", [(60, 8), (15, 70), (25, 200)])
 def test_elastic_net_pca_follows_the_plain_alternation(n, p):
     X = make_data(n, p)
     X -= X.mean(axis=0)
@@ -243,6 +243,42 @@ def test_wide_data_need_no_covariance(monkeypatch, deflation):
     monkeypatch.setattr("structsparse.components.cardinality.MAX_STORED_SIDE", 10)
     assert_allclose(model.fit(X).components_, expected.components_, atol=1e-7)
     assert (model.upper_bound_ >= expected.upper_bound_ * (1 - 1e-6)).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ss.StructuredPCA(1, tol=1e-12),
+        ss.StructuredPCA(1, (12, 10), "convex", 0.3, tol=1e-12),
+        ss.StructuredPCA(1, exponent=1, tol=1e-12),
+        ss.ElasticNetPCA(2),
+        ss.CardinalityPCA(2, 4),
+        ss.CardinalityPCA(2, 30),
+    ],
+    ids=repr,
+)
+def test_leaving_out_constant_columns_changes_nothing(monkeypatch, model):
+    X = np.zeros((10, 120))
+    X[:, np.random.default_rng(0).choice(70, 20, replace=False) + 20] = make_data(10, 20)
+    found = [clone(model).fit(form) for form in (X, sparse.csr_array(X))]
+    monkeypatch.setattr("structsparse.components.data.MAX_COPIED_NUMBERS", 0)
+    expected = clone(model).fit(X)
+    for each in found:
+        assert_allclose(each.components_, expected.components_, atol=1e-3)
+        assert getattr(each, "alpha_", 0) == pytest.approx(getattr(expected, "alpha_", 0))
+
+
+def test_on_many_columns_no_swap_gains_and_the_discs_bound():
+    X = np.random.default_rng(0).standard_normal((80, 330))
+    model, C = ss.CardinalityPCA(2, 12).fit(X), np.cov(X.T)
+    for x, bound in zip(model.components_, model.upper_bound_, strict=True):
+        links = np.sort(np.abs(C - np.diag(C.diagonal())))[:, -11:]
+        assert bound == pytest.approx((C.diagonal() + links.sum(axis=1)).max())
+        for place in np.flatnonzero(x):
+            rest = x * (np.arange(330) != place) / np.sqrt(1 - x[place] ** 2)
+            own, other, link = rest @ C @ rest, C.diagonal()[x == 0], (C @ rest)[x == 0]
+            assert ((own + other) / 2 + np.hypot((own - other) / 2, link)).max() <= x @ C @ x
+        C = C - np.outer(C @ x, C @ x) / (x @ C @ x)
 
 
 @pytest.mark.parametrize("seed", [1, 8, 13, 25])

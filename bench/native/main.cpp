@@ -214,7 +214,8 @@ void time_components(Index rows, Index columns) {
   measure(prefix + "elastic net",
           [&] { fit_projector(data, {divisor, Vector(5, -0.2), 1, {}, 1e-3, 1000}); });
   measure(prefix + "10 non-zeros", [&] {
-    fit_cardinalities(Covariance(data, divisor), Indices(5, 10), {Deflation::schur, false, 0, 0});
+    fit_cardinalities(Covariance({}, &data, divisor, 0), Indices(5, 10),
+                      {Deflation::schur, false, 0, 0});
   });
 }
 

@@ -55,10 +55,22 @@ py::tuple projector(const CenteredMatrix& data, double divisor, const Doubles& l
                         fit.has_converged);
 }
 
-py::tuple cardinalities(Covariance covariance, const Integers& counts,
-                        const CardinalityOptions& options) {
+/// Of `entries` and `data`, either may be missing.
+py::tuple cardinalities(const std::optional<Doubles>& entries, const CenteredMatrix* data,
+                        double divisor, double deficit, const Integers& counts, Deflation deflation,
+                        bool relaxes, double tolerance, Index max_steps) {
+  std::optional<ConstBlock> stored;
+  if (entries) {
+    stored = rows_of(*entries);
+    require(stored->rows == stored->columns && (!data || data->columns() == stored->rows) &&
+                std::isfinite(max_magnitude(view(*entries))),
+            "The covariance must be square and finite");
+  }
+  require(stored || (data && !relaxes), "The covariance is missing");
+  Covariance covariance(stored, data, divisor, deficit);
   require(counts.size() > 0 && std::ranges::min(view(counts)) > 0 && covariance.size() > 0,
           "The counts must be positive");
+  const CardinalityOptions options{deflation, relaxes, tolerance, max_steps};
   const CardinalityFit fit =
       released([&] { return fit_cardinalities(std::move(covariance), view(counts), options); });
   return py::make_tuple(to_rows(fit.components.all()), to_array(fit.upper_bounds),
@@ -81,8 +93,10 @@ void bind_components(py::module_& module) {
         require(max_count > 0, "The count must be positive");
         return Rule{make_prox_rule({}, max_count), -1};
       }))
-      .def(py::init([](const Integers& heights, Index cells, double exponent, Index max_count) {
-        return Rule{std::make_unique<HalfPlanes>(view(heights), cells, exponent, max_count), cells};
+      .def(py::init([](const Integers& heights, const Integers& tops, double exponent,
+                       Index max_count) {
+        auto rule = std::make_unique<HalfPlanes>(view(heights), view(tops), exponent, max_count);
+        return Rule{std::move(rule), heights.size() / tops.size()};
       }));
 
   py::enum_<Deflation>(module, "Deflation")
@@ -98,8 +112,9 @@ void bind_components(py::module_& module) {
       .def_property_readonly(
           "means",
           [](const CenteredMatrix& self) { return Doubles(self.columns(), self.means().data()); })
-      .def_property_readonly("total_squares",
-                             [](const CenteredMatrix& self) { return sum(self.squares()); })
+      .def_property_readonly(
+          "squares",
+          [](const CenteredMatrix& self) { return Doubles(self.columns(), self.squares().data()); })
       .def("scores",
            [](const CenteredMatrix& self, const Doubles& components) {
              const ConstBlock right = rows_of(components);
@@ -107,23 +122,9 @@ void bind_components(py::module_& module) {
              return to_rows(released([&] { return self.multiply(right); }).all());
            })
       .def("synthesize", synthesis)
-      .def("fit_projector", projector)
-      .def("fit_cardinalities", [](const CenteredMatrix& self, double divisor,
-                                   const Integers& counts, Deflation deflation) {
-        return cardinalities(Covariance(self, divisor), counts, {deflation, false, 0, 0});
-      });
+      .def("fit_projector", projector);
 
-  module.def("fit_cardinalities", [](const Doubles& covariance, double deficit,
-                                     const Integers& counts, Deflation deflation, bool relaxes,
-                                     double tolerance, Index max_steps) {
-    const ConstBlock given = rows_of(covariance);
-    require(given.rows == given.columns && std::isfinite(max_magnitude(view(covariance))),
-            "The covariance must be square and finite");
-    Matrix entries(given.rows, given.rows);
-    copy(given, entries.all());
-    return cardinalities(Covariance(std::move(entries), deficit), counts,
-                         {deflation, relaxes, tolerance, max_steps});
-  });
+  module.def("fit_cardinalities", cardinalities);
 }
 
 }  // namespace structsparse::bindings

@@ -2,11 +2,12 @@
 
 #include <random>
 #include <set>
+#include <utility>
 
-#include "base/blas.hpp"
 #include "base/interrupt.hpp"
-#include "components/component_rule.hpp"
+#include "components/largest.hpp"
 #include "components/relaxation.hpp"
+#include "components/variance_bound.hpp"
 
 namespace structsparse {
 namespace {
@@ -15,12 +16,13 @@ namespace {
 constexpr Index kStarts = 31;
 constexpr Index kFinalists = 4;
 constexpr int kMostPowerSteps = 60;
+// A start ends after two steps that gain less than this share. At 1e-4, one of 120 random matrices
+// lost 0.07% of its variance.
+constexpr double kLeastGain = 1e-6;
 // Swaps that are tried in full, when none is sure to gain.
 constexpr Index kTrialSwaps = 8;
 // Swaps keep the support's columns of C: at most 160 MB.
 constexpr Index kMaxColumnNumbers = 20'000'000;
-// Up to this size, a few eigenvalue problems for the bound take less than 0.1 s.
-constexpr Index kMaxBoundSide = 300;
 
 struct Candidate {
   Indices support;
@@ -28,56 +30,71 @@ struct Candidate {
   double value = -kInfinity;
 };
 
-/// The `count` largest positions, in increasing order.
-Indices top_positions(View scores, Index count) {
-  Indices order;
-  for (Index j = 0; j < ssize(scores); ++j) {
-    if (scores[j] == kInfinity) order.push_back(j);
-  }
-  if (ssize(order) == count) return order;
-  order = index_range(0, ssize(scores));
-  count = std::min(count, ssize(scores));
-  std::ranges::nth_element(order, order.begin() + count, {},
-                           [&](Index j) { return std::pair(-scores[j], j); });
-  order.resize(count);
-  std::ranges::sort(order);
-  return order;
+/// The unit vector nearest to `x` that has only `count` non-zeros.
+Candidate truncate(View x, Index count) {
+  Candidate result{largest_positions(x, count), {}};
+  result.weights = take(x, result.support);
+  if (const double norm = euclidean_norm(result.weights); norm > 0) scale(1 / norm, result.weights);
+  return result;
 }
 
-/// All the starts at once. Returns the distinct results, best first.
-std::vector<Candidate> iterate_powers(const Covariance& covariance, Index count, Matrix x) {
-  std::vector<Candidate> candidates(x.columns());
-  for (int step = 0, idle_steps = 0; step < kMostPowerSteps && idle_steps < 2; ++step) {
+/// C times each, in one pass.
+Matrix multiply_all(const Covariance& covariance, const std::vector<Candidate>& vectors) {
+  Indices chosen, places(covariance.size(), -1);
+  for (const Candidate& each : vectors) {
+    for (const Index j : each.support) places[j] = 0;
+  }
+  for (Index j = 0; j < covariance.size(); ++j) {
+    if (places[j] < 0) continue;
+    places[j] = ssize(chosen);
+    chosen.push_back(j);
+  }
+  Matrix weights = zeros(ssize(chosen), ssize(vectors));
+  for (Index s = 0; s < ssize(vectors); ++s)
+    put(vectors[s].weights, take(places, vectors[s].support), weights.column(s));
+  return covariance.multiply(chosen, weights.all());
+}
+
+/// All the starts at once, each until it stalls or joins another. Returns the distinct results,
+/// best first.
+std::vector<Candidate> iterate_powers(const Covariance& covariance, Index count,
+                                      const Matrix& starts) {
+  std::vector<Candidate> best(starts.columns()), current;
+  Indices running = index_range(0, starts.columns()), idle_steps(running.size(), 0);
+  for (const Index s : running) current.push_back(truncate(starts.column(s), count));
+  for (int step = 0; step < kMostPowerSteps && !running.empty(); ++step) {
     poll_interrupt();
-    for (Index s = 0; s < x.columns(); ++s) {
-      keep_largest(count, x.column(s));
-      if (const double norm = euclidean_norm(x.column(s)); norm > 0) scale(1 / norm, x.column(s));
-    }
-    Matrix images = covariance.multiply(x.all());
-    ++idle_steps;
-    for (Index s = 0; s < x.columns(); ++s) {
-      const double value = dot(x.column(s), images.column(s));
-      if (value > candidates[s].value + 1e-4 * std::abs(value)) idle_steps = 0;
-      if (value > candidates[s].value) {
-        Vector sizes(x.rows());
-        // Where x has too few non-zeros, the variables that it pulls on fill the support.
-        for (Index j = 0; j < x.rows(); ++j)
-          sizes[j] = x(j, s) != 0 ? kInfinity : std::abs(images(j, s));
-        const Indices support = top_positions(sizes, count);
-        candidates[s] = {support, take(x.column(s), support), value};
+    Matrix images = multiply_all(covariance, current);
+    std::vector<Candidate> next;
+    Indices still_running;
+    for (Index i = 0; i < ssize(running); ++i) {
+      const Index s = running[i];
+      const Span image = images.column(i);
+      Candidate& x = current[i];
+      x.value = dot(x.weights, take(image, x.support));
+      const bool gains = x.value > best[s].value + kLeastGain * std::abs(x.value);
+      idle_steps[s] = gains ? 0 : idle_steps[s] + 1;
+      const bool has_joined = std::ranges::any_of(best, [&](const Candidate& other) {
+        return &other != &best[s] && other.value >= x.value && other.support == x.support &&
+               square(dot(other.weights, x.weights)) > 1 - kLeastGain;
+      });
+      if (idle_steps[s] < 2 && !has_joined) {
+        for (Index a = 0; a < count; ++a)
+          image[x.support[a]] += covariance.deficit() * x.weights[a];
+        next.push_back(truncate(image, count));
+        still_running.push_back(s);
       }
-      add(covariance.deficit(), x.column(s), images.column(s));
+      if (x.value > best[s].value) best[s] = std::move(x);
     }
-    x = std::move(images);
+    current = std::move(next);
+    running = std::move(still_running);
   }
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::value);
+  std::ranges::stable_sort(best, std::greater(), &Candidate::value);
   std::set<Indices> seen;
-  std::vector<Candidate> distinct;
-  for (Candidate& each : candidates) {
-    if (count_nonzero(each.weights) > 0 && seen.insert(each.support).second)
-      distinct.push_back(std::move(each));
-  }
-  return distinct;
+  std::erase_if(best, [&](const Candidate& each) {
+    return count_nonzero(each.weights) == 0 || !seen.insert(each.support).second;
+  });
+  return best;
 }
 
 /// Makes the weights the best for the support. `within` is C on it.
@@ -94,46 +111,72 @@ struct Swap {
   Index variable;
 };
 
-/// For each place, the variable whose plane with the rest of the vector holds the most variance.
-std::vector<Swap> rate_swaps(View diagonal, const Matrix& columns, const Candidate& candidate) {
+/// The largest magnitude in a variable's column, off the diagonal.
+double largest_link(View column, Index variable) {
+  return std::max(max_magnitude(column.first(variable)),
+                  max_magnitude(column.subspan(variable + 1)));
+}
+
+/// Of a symmetric 2 × 2 matrix.
+double top_eigenvalue(double first, double second, double squared_link) {
+  return (first + second) / 2 + std::sqrt(square(first - second) / 4 + squared_link);
+}
+
+/// For a place, the best variable is the one whose plane with the rest of the vector holds the most
+/// variance. Returns the best places, best first. `links` has each column's `largest_link`.
+std::vector<Swap> rate_swaps(View diagonal, const Matrix& columns, View links,
+                             const Candidate& candidate) {
   const auto& [support, weights, value] = candidate;
-  Vector pulls(diagonal.size(), 0.0), values(diagonal.size());
-  combine_columns(columns.all(), index_range(0, ssize(support)), weights, pulls);
+  const Indices places = index_range(0, ssize(support));
+  Vector pulls(diagonal.size(), 0.0), variances(diagonal.begin(), diagonal.end());
+  combine_columns(columns.all(), places, weights, pulls);
+  const Vector own_pulls = take(pulls, support);
+  for (const Index j : support) pulls[j] = variances[j] = 0;
+  const double largest_pull = max_magnitude(pulls), largest_variance = max_magnitude(variances);
+  for (const Index j : support) variances[j] = -kInfinity;
+
+  // The small weights go first. They are the likely winners, and then rule out the other places.
+  Indices order = places;
+  std::ranges::stable_sort(order, {}, [&](Index a) { return std::abs(candidate.weights[a]); });
   std::vector<Swap> swaps;
-  for (Index place = 0; place < ssize(support); ++place) {
+  for (const Index place : order) {
     const double weight = weights[place], inverse = 1 / std::max(1 - square(weight), 1e-8);
     const double rest =
-        (value - 2 * weight * pulls[support[place]] + square(weight) * diagonal[support[place]]) *
+        (value - 2 * weight * own_pulls[place] + square(weight) * diagonal[support[place]]) *
         inverse;
+    Swap best{std::max(rest, ssize(swaps) == kTrialSwaps ? swaps.back().value : rest), place, -1};
+    const double most_link = largest_pull + std::abs(weight) * links[place];
+    if (top_eigenvalue(rest, largest_variance, square(most_link) * inverse) < best.value) continue;
     const View column = columns.column(place);
     for (Index j = 0; j < ssize(diagonal); ++j) {
-      values[j] =
-          (rest + diagonal[j]) / 2 + std::sqrt(square(rest - diagonal[j]) / 4 +
-                                               square(pulls[j] - weight * column[j]) * inverse);
+      const double link = square(pulls[j] - weight * column[j]) * inverse;
+      // The characteristic polynomial tells without a root whether the eigenvalue is higher.
+      if (link > (best.value - rest) * (best.value - variances[j]) || variances[j] > best.value)
+        best = {top_eigenvalue(rest, variances[j], link), place, j};
     }
-    for (const Index j : support) values[j] = -kInfinity;
-    const Index best = std::ranges::max_element(values) - values.begin();
-    if (values[best] > -kInfinity) swaps.push_back({values[best], place, best});
+    if (best.variable < 0) continue;
+    swaps.insert(std::ranges::upper_bound(swaps, best.value, std::greater(), &Swap::value), best);
+    swaps.resize(std::min(ssize(swaps), kTrialSwaps));
   }
-  std::ranges::stable_sort(swaps, std::greater(), &Swap::value);
-  swaps.resize(std::min(ssize(swaps), kTrialSwaps));
   return swaps;
 }
 
 void improve_by_swaps(const Covariance& covariance, Candidate& candidate) {
   const Index count = ssize(candidate.support);
   if (count * covariance.size() > kMaxColumnNumbers) {
-    Vector spread(covariance.size(), 0.0);
     const auto multiply = [&](View x, Span out) {
-      put(x, candidate.support, spread);
-      copy(take(covariance.multiply(as_const_block(spread)).column(0), candidate.support), out);
+      const Matrix product = covariance.multiply(candidate.support, as_const_block(x));
+      copy(take(product.column(0), candidate.support), out);
     };
     candidate.value = lead(multiply, 1e-10, candidate.weights).value;
     return;
   }
   Matrix columns = covariance.columns(candidate.support), within(count, count);
-  for (Index a = 0; a < count; ++a)
+  Vector links(count);
+  for (Index a = 0; a < count; ++a) {
     copy(take(columns.column(a), candidate.support), within.column(a));
+    links[a] = largest_link(columns.column(a), candidate.support[a]);
+  }
   optimize_weights(within, candidate);
   const auto try_swap = [&](const Swap& swap) {
     Candidate trial = candidate;
@@ -148,39 +191,15 @@ void improve_by_swaps(const Covariance& covariance, Candidate& candidate) {
     candidate = std::move(trial);
     within = std::move(changed);
     copy(covariance.columns({&swap.variable, 1}).column(0), columns.column(swap.place));
+    links[swap.place] = largest_link(columns.column(swap.place), swap.variable);
     return true;
   };
   for (Index round = 0; round < 10 * count + 20; ++round) {
     poll_interrupt();
-    if (std::ranges::none_of(rate_swaps(covariance.diagonal(), columns, candidate), try_swap))
+    if (std::ranges::none_of(rate_swaps(covariance.diagonal(), columns, links, candidate),
+                             try_swap))
       return;
   }
-}
-
-/// The least of the bounds by the trace, Gershgorin's discs and some simple duals.
-double simple_bound(const Covariance& covariance, Index count) {
-  const View diagonal = covariance.diagonal();
-  double bound =
-      sum(take(diagonal, top_positions(diagonal, count))) + (count - 1) * covariance.deficit();
-  const Matrix* entries = covariance.entries();
-  if (!entries) return bound;
-  double disc = -kInfinity, largest = 0;
-  for (Index j = 0; j < covariance.size(); ++j) {
-    if (j % 64 == 0) poll_interrupt();
-    Vector sizes(entries->column(j).begin(), entries->column(j).end());
-    sizes[j] = 0;
-    largest = std::max(largest, max_magnitude(sizes));
-    if (count > 1) keep_largest(count - 1, sizes);
-    disc = std::max(
-        disc, diagonal[j] +
-                  (count > 1 ? std::transform_reduce(sizes.begin(), sizes.end(), 0.0, std::plus(),
-                                                     [](double x) { return std::abs(x); })
-                             : 0));
-  }
-  for (double share = 0.1; share < 0.8 && covariance.size() <= kMaxBoundSide; share += 0.15) {
-    bound = std::min(bound, dual_bound(entries->all(), entries->all(), share * largest, 1, count));
-  }
-  return std::min(bound, disc);
 }
 
 }  // namespace
@@ -188,14 +207,16 @@ double simple_bound(const Covariance& covariance, Index count) {
 CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts,
                                  const CardinalityOptions& options) {
   const Index p = covariance.size();
-  CardinalityFit fit{Matrix(p, ssize(counts)), Vector(counts.size(), 0.0), true};
-  fill(fit.components.all(), 0);
+  CardinalityFit fit{zeros(p, ssize(counts)), Vector(counts.size(), 0.0), true};
+  const Indices all = index_range(0, p);
   const double negligible = 1e-12 * max_magnitude(covariance.diagonal());
   std::mt19937_64 generator;
   std::normal_distribution<double> normal;
   for (Index c = 0; c < ssize(counts); ++c) {
     const Index count = std::min(counts[c], p);
-    Matrix starts = covariance.columns(top_positions(covariance.diagonal(), kStarts));
+    const Indices singles = covariance.largest_variances(kStarts);
+    Matrix starts = covariance.columns(singles);
+    for (Index s = 0; s < ssize(singles); ++s) starts(singles[s], s) += covariance.deficit();
     const auto add_start = [&]() -> Span {
       starts.resize(p, starts.columns() + 1);
       return starts.column(starts.columns() - 1);
@@ -203,10 +224,10 @@ CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts,
     const Span principal = add_start();
     std::ranges::generate(principal, [&] { return normal(generator); });
     const auto multiply = [&](View x, Span out) {
-      copy(covariance.multiply(as_const_block(x)).column(0), out);
+      copy(covariance.multiply(all, as_const_block(x)).column(0), out);
     };
     // A rough eigenvector is start enough. Its value needs digits only if it is the best bound.
-    double bound = simple_bound(covariance, count);
+    double bound = bound_variance(covariance, count);
     Eigenpair top = lead(multiply, 1e-2, principal);
     if (top.value < bound) {
       top = lead(multiply, 1e-7, principal);
@@ -214,19 +235,16 @@ CardinalityFit fit_cardinalities(Covariance covariance, IndexView counts,
     }
     fit.upper_bounds[c] = std::max(bound, 0.0);
     if (top.value <= negligible) continue;
-    const Span single = add_start();
-    fill(single, 0);
-    single[top_positions(covariance.diagonal(), 1)[0]] = 1;
     if (options.relaxes && count > 1) {
       const Relaxation relaxed =
-          relax(covariance.entries()->all(), count, options.tolerance, options.max_steps);
+          relax(covariance.columns(all).all(), count, options.tolerance, options.max_steps);
       for (Index j = 0; j < relaxed.vectors.columns(); ++j)
         copy(relaxed.vectors.column(j), add_start());
       fit.upper_bounds[c] = std::min(fit.upper_bounds[c], relaxed.upper_bound);
       fit.has_converged &= relaxed.has_converged;
     }
 
-    std::vector<Candidate> candidates = iterate_powers(covariance, count, std::move(starts));
+    std::vector<Candidate> candidates = iterate_powers(covariance, count, starts);
     candidates.resize(std::min(ssize(candidates), p <= kStarts ? p : kFinalists));
     for (Candidate& candidate : candidates) improve_by_swaps(covariance, candidate);
     const Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::value);

@@ -15,6 +15,10 @@ constexpr Index kSpareVectors = 10;
 constexpr int kMostIterations = 200;
 // Of the first squared singular value. Less is rounding error.
 constexpr double kNullShare = 1e-14;
+// An entry gathered from rows costs a cache line, as much as this many that stream.
+constexpr Index kGatheringCost = 8;
+// 128 MB.
+constexpr double kMostGatheredNumbers = 1 << 24;
 
 }  // namespace
 
@@ -35,8 +39,7 @@ void CenteredMatrix::center(Block vectors) const {
 }
 
 Matrix CenteredMatrix::multiply(ConstBlock right) const {
-  Matrix product(rows(), right.columns);
-  fill(product.all(), 0);
+  Matrix product = zeros(rows(), right.columns);
   design_->add_product(right, product.all());
   center(product.all());
   return product;
@@ -47,6 +50,32 @@ Matrix CenteredMatrix::correlate(ConstBlock left) const {
   copy(left, centered.all());
   center(centered.all());
   design_->correlate(centered.all(), product.all());
+  return product;
+}
+
+Matrix CenteredMatrix::gather(IndexView chosen) const {
+  const std::unique_ptr<Columns> gathered = design_->make_columns();
+  gathered->append(chosen);
+  Matrix result = zeros(rows(), ssize(chosen));
+  for (Index j = 0; j < ssize(chosen); ++j) gathered->add(1, {j}, result.column(j));
+  center(result.all());
+  return result;
+}
+
+Matrix CenteredMatrix::multiply(IndexView chosen, ConstBlock weights) const {
+  if (kGatheringCost * ssize(chosen) > columns() * (1 + weights.columns / 4) ||
+      design_->cost() * ssize(chosen) / columns() > kMostGatheredNumbers) {
+    Matrix spread = zeros(columns(), weights.columns);
+    for (Index j = 0; j < weights.columns; ++j) put(weights.column(j), chosen, spread.column(j));
+    return multiply(spread.all());
+  }
+  const std::unique_ptr<Columns> gathered = design_->make_columns();
+  gathered->append(chosen);
+  Matrix product = zeros(rows(), weights.columns);
+  const Indices slots = index_range(0, ssize(chosen));
+  for (Index j = 0; j < weights.columns; ++j)
+    gathered->combine(slots, weights.column(j), product.column(j));
+  center(product.all());
   return product;
 }
 
@@ -72,12 +101,17 @@ CenteredMatrix::Subspace CenteredMatrix::principal_subspace(Index count, double 
         max_magnitude(View(change).last(kept)) <= tolerance * values.back())
       break;
   }
-  Matrix chosen(size, count);
-  fill(chosen.all(), 0);
+  Matrix chosen = zeros(size, count);
   for (Index j = 0; j < kept && values[size - 1 - j] > kNullShare * values.back(); ++j)
     copy(rotation.column(size - 1 - j), chosen.column(j));
   return {blas::product(scores.all(), Form::plain, chosen.all(), Form::plain),
           blas::product(loadings.all(), Form::plain, chosen.all(), Form::plain)};
+}
+
+Matrix zeros(Index rows, Index columns) {
+  Matrix result(rows, columns);
+  fill(result.all(), 0);
+  return result;
 }
 
 Matrix polar_factor(Matrix matrix) {

@@ -22,6 +22,9 @@ class CenteredMatrix {
   /// X·right and Xᵀ·left.
   Matrix multiply(ConstBlock right) const;
   Matrix correlate(ConstBlock left) const;
+  /// The chosen columns, which are distinct, and their product with a row of `weights` for each.
+  Matrix gather(IndexView chosen) const;
+  Matrix multiply(IndexView chosen, ConstBlock weights) const;
 
   /// Orthonormal `scores` U near the top left singular vectors, and `loadings` XᵀU. Beyond the rank
   /// of X both are zero.
@@ -41,6 +44,8 @@ class CenteredMatrix {
   Vector means_;
   Vector squares_;
 };
+
+Matrix zeros(Index rows, Index columns);
 
 /// The matrix with orthonormal columns that is nearest to `matrix`, which has no more columns than
 /// rows.

@@ -1,6 +1,6 @@
 #include "components/component_rule.hpp"
 
-#include "base/selection.hpp"
+#include "components/largest.hpp"
 
 namespace structsparse {
 namespace {
@@ -45,15 +45,6 @@ class ProxRule final : public ComponentRule {
 
 std::unique_ptr<ComponentRule> make_prox_rule(PenaltyOperators penalty, Index max_count) {
   return std::make_unique<ProxRule>(std::move(penalty), max_count);
-}
-
-void keep_largest(Index count, Span x) {
-  if (count >= ssize(x)) return;
-  const double cut = kth_largest_magnitude(x, count);
-  Index ties = count - simd::kernels().tally(x.data(), ssize(x), {0, cut}).above;
-  for (double& entry : x) {
-    if (std::abs(entry) < cut || (std::abs(entry) == cut && ties-- <= 0)) entry = 0;
-  }
 }
 
 }  // namespace structsparse

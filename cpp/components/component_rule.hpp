@@ -32,7 +32,4 @@ struct PenaltyOperators {
 /// and Ω counts for nothing. Without a prox, that keeps the largest entries as they are.
 std::unique_ptr<ComponentRule> make_prox_rule(PenaltyOperators penalty, Index max_count);
 
-/// Zeroes all but the `count` largest magnitudes. Of ties, the first stay.
-void keep_largest(Index count, Span x);
-
 }  // namespace structsparse

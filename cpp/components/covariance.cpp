@@ -2,6 +2,7 @@
 
 #include "base/blas.hpp"
 #include "base/interrupt.hpp"
+#include "components/largest.hpp"
 
 namespace structsparse {
 namespace {
@@ -10,51 +11,71 @@ using blas::Form;
 
 constexpr Index kLanczosSteps = 20;
 constexpr int kMostRestarts = 100;
+// Columns that come from one pass over X.
+constexpr Index kPanel = 64;
 
 }  // namespace
 
-Covariance::Covariance(Matrix entries, double deficit)
-    : entries_(std::move(entries)), deficit_(deficit) {
-  for (Index j = 0; j < entries_.rows(); ++j) diagonal_.push_back(entries_(j, j));
-}
-
-Covariance::Covariance(const CenteredMatrix& data, double divisor)
-    : data_(&data),
+Covariance::Covariance(std::optional<ConstBlock> entries, const CenteredMatrix* data,
+                       double divisor, double deficit)
+    : entries_(entries),
+      data_(data),
       divisor_(divisor),
-      lefts_(data.columns(), 0),
-      rights_(data.columns(), 0),
-      diagonal_(data.squares().begin(), data.squares().end()) {
-  scale(1 / divisor, diagonal_);
+      deficit_(deficit),
+      diagonal_(entries ? entries->rows : data->columns()),
+      lefts_(size(), 0),
+      rights_(size(), 0) {
+  for (Index j = 0; j < size(); ++j)
+    diagonal_[j] = entries ? (*entries)(j, j) : data->squares()[j] / divisor;
 }
 
-Matrix Covariance::multiply(ConstBlock vectors) const {
-  if (!data_) {
-    Matrix product(size(), vectors.columns);
-    fill(product.all(), 0);
-    for (Index j = 0; j < vectors.columns; ++j)
-      combine_columns(entries_.all(), index_range(0, size()), vectors.column(j), product.column(j));
-    return product;
+Matrix Covariance::multiply(IndexView chosen, ConstBlock weights) const {
+  double stored_cost = 0;
+  for (Index j = 0; j < weights.columns; ++j)
+    stored_cost += count_nonzero(weights.column(j)) * size();
+  Matrix product;
+  if (entries_ &&
+      (!data_ || stored_cost <= data_->design()->cost() * (2 + weights.columns / 4.0))) {
+    product = zeros(size(), weights.columns);
+    for (Index j = 0; j < weights.columns; ++j)
+      combine_columns(*entries_, chosen, weights.column(j), product.column(j));
+  } else {
+    Matrix scores = data_->multiply(chosen, weights);
+    for (Index j = 0; j < weights.columns; ++j) scale(1 / divisor_, scores.column(j));
+    product = data_->correlate(scores.all());
   }
-  Matrix product = data_->correlate(data_->multiply(vectors).all());
-  const Matrix along = blas::product(rights_.all(), Form::transposed, vectors, Form::plain);
-  blas::multiply(1, lefts_.all(), Form::plain, along.all(), Form::plain, 1 / divisor_,
-                 product.all());
+  const Indices terms = index_range(0, lefts_.columns());
+  Matrix along(ssize(terms), weights.columns), rights(ssize(chosen), ssize(terms));
+  for (const Index term : terms) {
+    for (Index i = 0; i < ssize(chosen); ++i) rights(i, term) = rights_(chosen[i], term);
+  }
+  blas::multiply(1, rights.all(), Form::transposed, weights, Form::plain, 0, along.all());
+  for (Index j = 0; j < weights.columns && !terms.empty(); ++j)
+    combine_columns(lefts_.all(), terms, along.column(j), product.column(j));
   return product;
 }
 
 Matrix Covariance::columns(IndexView chosen) const {
-  Matrix units(size(), ssize(chosen));
-  fill(units.all(), 0);
-  for (Index j = 0; j < ssize(chosen); ++j) units(chosen[j], j) = 1;
-  return multiply(units.all());
+  Matrix result(size(), ssize(chosen)), units = zeros(kPanel, kPanel);
+  for (Index j = 0; j < kPanel; ++j) units(j, j) = 1;
+  for (Index first = 0; first < ssize(chosen); first += kPanel) {
+    poll_interrupt();
+    const Index width = std::min(kPanel, ssize(chosen) - first);
+    Matrix panel = multiply(chosen.subspan(first, width), units.all().block(0, 0, width, width));
+    if (width == ssize(chosen)) return panel;
+    copy(panel.all(), result.all().block(0, first, size(), width));
+  }
+  return result;
+}
+
+Indices Covariance::largest_variances(Index count) const {
+  Vector shifted = diagonal_;
+  for (double& entry : shifted) entry = std::max(entry + deficit_, 0.0);
+  return largest_positions(shifted, count);
 }
 
 void Covariance::add_term(double factor, View left, View right) {
   for (Index j = 0; j < size(); ++j) diagonal_[j] += factor * left[j] * right[j];
-  if (!data_) {
-    for (Index j = 0; j < size(); ++j) add(factor * right[j], left, entries_.column(j));
-    return;
-  }
   const Index term = lefts_.columns();
   for (Matrix* each : {&lefts_, &rights_}) each->resize(size(), term + 1);
   copy(left, lefts_.column(term));
@@ -63,7 +84,7 @@ void Covariance::add_term(double factor, View left, View right) {
 }
 
 void Covariance::deflate(Deflation kind, View x) {
-  const Matrix product = multiply(as_const_block(x));
+  const Matrix product = multiply(index_range(0, size()), as_const_block(x));
   const View w = product.column(0);
   const double variance = dot(x, w);
   if (kind == Deflation::schur) return add_term(-1 / variance, w, w);

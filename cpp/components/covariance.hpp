@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "components/centered_matrix.hpp"
 
@@ -16,35 +17,38 @@ enum class Deflation {
   schur,
 };
 
-/// A symmetric matrix that can be deflated: stored, or XᵀX/divisor plus terms of rank one.
+/// A symmetric matrix, plus the terms of rank one that deflate it.
 class Covariance {
  public:
-  Covariance(Matrix entries, double deficit);
-  /// Refers to `data`.
-  Covariance(const CenteredMatrix& data, double divisor);
+  /// The matrix is given by its `entries`, as XᵀX/divisor, or both ways: products then take the
+  /// cheaper. It refers to both. No eigenvalue is below minus `deficit`.
+  Covariance(std::optional<ConstBlock> entries, const CenteredMatrix* data, double divisor,
+             double deficit);
 
   Index size() const { return ssize(diagonal_); }
   View diagonal() const { return diagonal_; }
-  /// Null unless stored.
-  const Matrix* entries() const { return data_ ? nullptr : &entries_; }
+  bool is_stored() const { return entries_.has_value(); }
   /// No eigenvalue is below minus this.
   double deficit() const { return deficit_; }
 
-  Matrix multiply(ConstBlock vectors) const;
+  /// The chosen columns, which are distinct, and their product with a row of `weights` for each.
   Matrix columns(IndexView chosen) const;
+  Matrix multiply(IndexView chosen, ConstBlock weights) const;
+  /// The positions of the `count` largest entries of the diagonal.
+  Indices largest_variances(Index count) const;
   /// `x` has unit length.
   void deflate(Deflation kind, View x);
 
  private:
-  /// C += left·rightᵀ
+  /// C += factor·left·rightᵀ
   void add_term(double factor, View left, View right);
 
-  const CenteredMatrix* data_ = nullptr;
-  double divisor_ = 1;
-  Matrix entries_;
-  Matrix lefts_, rights_;
+  std::optional<ConstBlock> entries_;
+  const CenteredMatrix* data_;
+  double divisor_;
+  double deficit_;
   Vector diagonal_;
-  double deficit_ = 0;
+  Matrix lefts_, rights_;
 };
 
 struct Eigenpair {

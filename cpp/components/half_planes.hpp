@@ -12,9 +12,10 @@ namespace structsparse {
 /// one's, and every function here takes O(cells × directions).
 class HalfPlanes final : public ComponentRule {
  public:
-  /// `heights` has a run of `cells` for each direction, counted from 0. With `max_count` above 0,
-  /// supports are also cut down to so many cells.
-  HalfPlanes(IndexView heights, Index cells, double exponent, Index max_count);
+  /// `heights` has a run for each direction, counted from 0, and `tops` the grid's greatest height
+  /// in each. Cells that are always zero may be left out. With `max_count` above 0, supports are
+  /// also cut down to so many cells.
+  HalfPlanes(IndexView heights, IndexView tops, double exponent, Index max_count);
 
   double value(View component) const override;
   void shrink(View old, double step, Span x) const override;
@@ -22,9 +23,10 @@ class HalfPlanes final : public ComponentRule {
   void finish(Span x) const override;
 
  private:
-  /// By slice: the norm of the half-plane that ends there. The whole grid is none, and gets 0.
+  /// By slice: the norm of the half-plane that ends there.
   Vector norms(View x) const;
-  double combine(View norms) const;
+  /// Σ norm^a over the half-planes. `roots` gets each slice's norm^a.
+  double add_powers(View norms, Span roots) const;
   /// Zeroes outermost slices, the weakest first, while they are negligible or the cells too many.
   void peel(double negligible_share, Index max_count, Span x) const;
 
@@ -35,6 +37,10 @@ class HalfPlanes final : public ComponentRule {
   Indices slice_of_;  // by direction and cell
   Runs slices_;       // of `members_`
   Indices members_;
+  // A slice stands for the half-planes from its own height to the next slice's, whose norms halve
+  // from one to the next. The whole grid is no half-plane.
+  Vector decays_;  // of the squared norm, until the next slice
+  Vector shares_;  // their Σ norm^a over the slice's own
 };
 
 }  // namespace structsparse

@@ -7,7 +7,8 @@ namespace structsparse {
 /// The covariance is C = XᵀX/divisor.
 struct ProjectorOptions {
   double divisor;
-  /// One for each component. If negative, its size is a share of the l1 that would empty it.
+  /// One for each component. If negative, its size is a share of the l1 that would empty it
+  /// in that round.
   Vector l1;
   double l2;
   /// Empty, or one for each component: a negative l1 then only starts the search for the least that

@@ -260,7 +260,7 @@ class ComponentRule:
     def __init__(self, max_count: int, /) -> None: ...
     @overload
     def __init__(
-        self, heights: Integers, cells: int, exponent: float, max_count: int, /
+        self, heights: Integers, tops: Integers, exponent: float, max_count: int, /
     ) -> None: ...
 
 class Deflation:
@@ -273,7 +273,7 @@ class CenteredMatrix:
     @property
     def means(self) -> Floats: ...
     @property
-    def total_squares(self) -> float: ...
+    def squares(self) -> Floats: ...
     def scores(self, components: Floats, /) -> Floats: ...
     def synthesize(
         self,
@@ -296,12 +296,11 @@ class CenteredMatrix:
         max_rounds: int,
         /,
     ) -> tuple[Floats, Floats, int, bool]: ...
-    def fit_cardinalities(
-        self, divisor: float, counts: Integers, deflation: Deflation, /
-    ) -> tuple[Floats, Floats, bool]: ...
 
 def fit_cardinalities(
-    covariance: Floats,
+    entries: Floats | None,
+    data: CenteredMatrix | None,
+    divisor: float,
     deficit: float,
     counts: Integers,
     deflation: Deflation,

@@ -9,7 +9,7 @@ from .. import _core
 from .._checks import integer, option, real
 from .._limits import check_limit
 from .base import Components, check_counts
-from .data import Data, Samples
+from .data import Data, Samples, widen
 
 #: Up to this many columns the covariance is formed, which the relaxation needs.
 MAX_STORED_SIDE = 3000
@@ -69,13 +69,15 @@ class CardinalityPCA(Components):
         tol, max_iter = real("tol", self.tol), integer("max_iter", self.max_iter)
         if relaxes:
             check_limit("X's features, with method='sdp'", size, MAX_STORED_SIDE)
-        if isinstance(data, Samples) and size > MAX_STORED_SIDE:
-            found = data.matrix.fit_cardinalities(data.divisor, counts, deflation)
+        part, kept = data.varying()
+        if isinstance(part, Samples):
+            entries = part.covariance() if len(kept) <= MAX_STORED_SIDE else None
+            source: tuple[Any, Any, float, float] = entries, part.matrix, part.divisor, 0.0
         else:
-            deficit = 0.0 if isinstance(data, Samples) else data.deficit
-            found = _core.fit_cardinalities(
-                data.covariance(), deficit, counts, deflation, relaxes, tol, max_iter
-            )
-        components, self.upper_bound_, has_converged = found
+            source = part.covariance(), None, 1.0, part.deficit
+        components, self.upper_bound_, has_converged = _core.fit_cardinalities(
+            *source, counts, deflation, relaxes, tol, max_iter
+        )
         self.n_iter_ = count
+        components = widen(components, kept, data)
         self._describe(data, components, sorts=False, has_converged=has_converged)

@@ -7,7 +7,10 @@ from .._checks import finite_numbers
 from .._matrix import is_sparse, make_storage
 from .._soundness import to_dense
 from .._threads import interruptibly
-from .._typing import Floats, MatrixLike
+from .._typing import Floats, Integers, MatrixLike
+
+#: A dense X is copied without its constant columns only if that takes at most 1 GB.
+MAX_COPIED_NUMBERS = 2**27
 
 
 class Samples:
@@ -17,7 +20,15 @@ class Samples:
         self.X, self.divisor = X, max(X.shape[0] - 1, 1)
         self.matrix = _core.CenteredMatrix(make_storage(X), True)
         self.means = self.matrix.means
-        self.total_variance = self.matrix.total_squares / self.divisor
+        self.total_variance = float(self.matrix.squares.sum() / self.divisor)
+
+    def varying(self) -> tuple["Samples", Integers]:
+        """These data and their columns, but for the constant ones if those are half or more."""
+        (rows, size), kept = self.X.shape, np.flatnonzero(self.matrix.squares)
+        is_small = isinstance(self.X, np.ndarray) and rows * len(kept) <= MAX_COPIED_NUMBERS
+        if 0 < len(kept) <= size / 2 and (is_small or is_sparse(self.X)):
+            return Samples(self.X[:, kept]), kept
+        return self, np.arange(size)
 
     def covariance_of(self, components: Floats) -> Floats:
         scores = self.matrix.scores(components)
@@ -33,12 +44,17 @@ class Samples:
             X = self.X.astype(float)
             products = (X.T @ X).toarray() - X.shape[0] * np.outer(self.means, self.means)
             return np.asarray(products / self.divisor)
-        total, step = np.zeros((size, size)), max(2**18 // size, 128)
-        for first in range(0, self.X.shape[0], step):
-            block = self.X[first : first + step]
-            block = (block.toarray() if is_sparse(block) else block) - self.means
-            total += block.T @ block
-        return total / self.divisor
+        # Adding a block's product up takes as long as multiplying a hundred rows.
+        step = max(2**18 // size, min(size, 1024))
+        total = self._products(self.X[:step])
+        for first in range(step, self.X.shape[0], step):
+            total += self._products(self.X[first : first + step])
+        total /= self.divisor
+        return total
+
+    def _products(self, rows: MatrixLike) -> Floats:
+        centered = (rows.toarray() if is_sparse(rows) else rows) - self.means
+        return np.asarray(centered.T @ centered)
 
 
 class GivenCovariance:
@@ -63,6 +79,9 @@ class GivenCovariance:
             )
         self.means, self.total_variance = np.zeros(len(matrix)), float(np.trace(matrix))
 
+    def varying(self) -> tuple["GivenCovariance", Integers]:
+        return self, np.arange(len(self.means))
+
     def covariance_of(self, components: Floats) -> Floats:
         return components @ self._matrix @ components.T
 
@@ -71,3 +90,10 @@ class GivenCovariance:
 
 
 Data = Samples | GivenCovariance
+
+
+def widen(components: Floats, kept: Integers, data: Data) -> Floats:
+    """Components of `data.varying()` as components of `data`."""
+    whole = np.zeros((len(components), len(data.means)))
+    whole[:, kept] = components
+    return whole

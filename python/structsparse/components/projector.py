@@ -10,7 +10,7 @@ from .._checks import integer, real
 from .._matrix import make_storage
 from .._threads import interruptibly
 from .base import Components, check_counts, per_component
-from .data import Data, Samples
+from .data import Data, Samples, widen
 
 #: `l1=None` is this share of the l1 that would empty the component.
 DEFAULT_L1_SHARE = 0.2
@@ -81,14 +81,16 @@ class ElasticNetPCA(Components):
             and data.divisor <= counts.max(initial=0) < size
         ):
             l2 = data.total_variance / data.divisor
-        if isinstance(data, Samples) and not 2 * size < min(data.X.shape[0], 2 * MAX_ROOT_SIDE):
-            matrix, divisor = data.matrix, data.divisor
+        part, kept = data.varying()
+        if isinstance(part, Samples) and 2 * len(kept) >= min(part.X.shape[0], 2 * MAX_ROOT_SIDE):
+            matrix, divisor = part.matrix, part.divisor
         else:
-            values, vectors = interruptibly(np.linalg.eigh, data.covariance())
+            values, vectors = interruptibly(np.linalg.eigh, part.covariance())
             root = (vectors * np.sqrt(values * (values > 1e-14 * values[-1]))).T
             matrix, divisor = _core.CenteredMatrix(make_storage(root), False), 1
         components, self.l1_, self.n_iter_, has_converged = matrix.fit_projector(
             divisor, l1, l2, counts, real("tol", self.tol), integer("max_iter", self.max_iter)
         )
         self.n_iter_ = max(self.n_iter_, 1)
+        components = widen(components, kept, data)
         self._describe(data, components, sorts=False, has_converged=has_converged)

@@ -8,13 +8,14 @@ from typing import Any
 from .. import _core
 from .._checks import flag, integer, integers, real
 from .._estimator import draw_seed
+from .._typing import Floats
 from ..groups._builders import grid_heights
 from ..penalties import Penalty
 from ..penalties.base import Layout
 from ..penalties.elastic_net import check_penalty, is_plain_l1
 from ..penalties.matrix import MatrixNorm
 from .base import Components
-from .data import Samples
+from .data import Samples, widen
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -28,7 +29,7 @@ class _Synthesis(Components):
 
     def _synthesize(
         self, data: Samples, count: int, rule: _core.ComponentRule, default_share: float
-    ) -> None:
+    ) -> tuple[Floats, bool]:
         components, self.alpha_, self.n_iter_, has_converged = data.matrix.synthesize(
             rule,
             count,
@@ -38,6 +39,9 @@ class _Synthesis(Components):
             integer("max_iter", self.max_iter),
             draw_seed(self.random_state),
         )
+        return components, has_converged
+
+    def _finish(self, data: Samples, components: Floats, has_converged: bool) -> None:
         order = self._describe(data, components, sorts=True, has_converged=has_converged)
         self.strengths_ = abs((components[order] * self.components_).sum(axis=1))
 
@@ -94,7 +98,7 @@ class SparsePCA(_Synthesis):
             rule = _core.ComponentRule(
                 penalty._operator(Layout(len(data.means), 1, names)), max_count
             )
-        self._synthesize(data, count, rule, 0.0 if max_count else 0.2)
+        self._finish(data, *self._synthesize(data, count, rule, 0.0 if max_count else 0.2))
         if max_count and data.total_variance > 0 and not self.components_.any():
             raise ValueError(
                 f"n_nonzero={max_count} is below the least support that penalty allows"
@@ -137,10 +141,8 @@ class StructuredPCA(_Synthesis):
         shape = [cells] if self.shape is None else self.shape
         if (size := math.prod(integers("shape", shape))) != cells:
             raise ValueError(f"shape={self.shape} has {size} cells, but X has {cells} columns")
-        rule = _core.ComponentRule(
-            grid_heights(shape, self.supports),
-            cells,
-            real("exponent", self.exponent, 0.1, 1),
-            max_count,
-        )
-        self._synthesize(data, count, rule, 0.01 if max_count else 0.45)
+        heights, (part, kept) = grid_heights(shape, self.supports), data.varying()
+        exponent = real("exponent", self.exponent, 0.1, 1)
+        rule = _core.ComponentRule(heights[:, kept], heights.max(axis=1), exponent, max_count)
+        components, has_converged = self._synthesize(part, count, rule, 0.01 if max_count else 0.45)
+        self._finish(data, widen(components, kept, data), has_converged)
