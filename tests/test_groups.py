@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
@@ -139,6 +140,27 @@ def test_decomposition_sums_to_w_and_attains_the_norm():
         total[group] += part
     assert_allclose(total, w)
     assert np.dot(weights, [np.linalg.norm(part) for part in parts]) == pytest.approx(penalty(w))
+
+
+def test_the_latent_norm_of_a_constant_along_a_long_chain():
+    """Every other window tiles the line, and the constant itself is a dual point of norm 1."""
+    assert LatentGroup(ss.groups.windows(2000, 10, 5))(np.ones(2000)) == pytest.approx(2000, 1e-13)
+
+
+@pytest.mark.parametrize("decades", [0, 12])
+@pytest.mark.parametrize("kind", ["chain", "grid", "graph"])
+def test_the_latent_prox_is_optimal_on_large_clusters(kind, decades):
+    rng = np.random.default_rng(0)
+    groups = {
+        "chain": ss.groups.windows(400, 5, 1),
+        "grid": sliding_window_view(np.arange(400).reshape(20, 20), (3, 3)).reshape(-1, 9),
+        "graph": rng.choice(200, (800, 2)) * 2 + [0, 1],
+    }[kind]
+    penalty = LatentGroup(groups, ungrouped="singleton")
+    v = rng.standard_normal(400) * 10 ** rng.uniform(-decades, 0, 400)
+    x = penalty.prox(v, 0.01)
+    assert penalty.dual_norm(v - x) == pytest.approx(0.01, rel=1e-11)
+    assert (v - x) @ x == pytest.approx(0.01 * penalty(x), rel=1e-11)
 
 
 @pytest.mark.parametrize("norm", ["l2", "linf"])

@@ -24,11 +24,6 @@ class LatentGroup {
   Vector decompose(View w) const;
 
  private:
-  /// Minimises Σ vⱼ²/(offset + Λⱼ) + Σ λ_g·c_g² over λ ≥ 0, where Λⱼ sums the λ of j's groups.
-  /// An offset of 0 gives the norm, with v_g = λ_g·v/Λ; the step gives its prox.
-  Vector multipliers(View v, double offset) const;
-  Vector totals(View multipliers) const;
-
   Groups groups_;
 };
 
