@@ -1,5 +1,6 @@
 """The ways to write groups, and what a fit tells about them."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,11 @@ from structsparse.penalties import Group, LatentGroup, OverlappingGroup, Tree
 
 X, y = make_data(60, 6)
 FRAME = pd.DataFrame(X, columns=list("abcdef"))
+
+
+def squares(side):
+    """The 3 × 3 windows of a grid."""
+    return sliding_window_view(np.arange(side**2).reshape(side, side), (3, 3)).reshape(-1, 9)
 
 
 def test_weights_follow_their_labels():
@@ -144,7 +150,8 @@ def test_decomposition_sums_to_w_and_attains_the_norm():
 
 def test_the_latent_norm_of_a_constant_along_a_long_chain():
     """Every other window tiles the line, and the constant itself is a dual point of norm 1."""
-    assert LatentGroup(ss.groups.windows(2000, 10, 5))(np.ones(2000)) == pytest.approx(2000, 1e-13)
+    penalty = LatentGroup([range(first, min(first + 10, 2000)) for first in range(0, 2000, 5)])
+    assert penalty(np.ones(2000)) == pytest.approx(2000, 1e-13)
 
 
 @pytest.mark.parametrize("decades", [0, 12])
@@ -153,7 +160,7 @@ def test_the_latent_prox_is_optimal_on_large_clusters(kind, decades):
     rng = np.random.default_rng(0)
     groups = {
         "chain": ss.groups.windows(400, 5, 1),
-        "grid": sliding_window_view(np.arange(400).reshape(20, 20), (3, 3)).reshape(-1, 9),
+        "grid": squares(20),
         "graph": rng.choice(200, (800, 2)) * 2 + [0, 1],
     }[kind]
     penalty = LatentGroup(groups, ungrouped="singleton")
@@ -161,6 +168,28 @@ def test_the_latent_prox_is_optimal_on_large_clusters(kind, decades):
     x = penalty.prox(v, 0.01)
     assert penalty.dual_norm(v - x) == pytest.approx(0.01, rel=1e-11)
     assert (v - x) @ x == pytest.approx(0.01 * penalty(x), rel=1e-11)
+
+
+@pytest.mark.parametrize("norm", ["l2", "linf"])
+def test_operators_where_nine_groups_share_each_variable(norm):
+    penalty = OverlappingGroup(squares(12), norm, np.ones(100))
+    v = np.random.default_rng(0).standard_normal(144)
+    x = cp.Variable(144)
+    value = cp.sum(cp.norm(x[squares(12)], 2 if norm == "l2" else "inf", axis=1))
+    step = 0.45
+    least = conic.minimize(cp.sum_squares(x - v) / 2 + step * value, [])
+    found = penalty.prox(v, step)
+    assert np.sum((found - v) ** 2) / 2 + step * penalty(found) == pytest.approx(least, rel=1e-8)
+    for u in v, v * np.bincount(squares(12).ravel()):
+        most = -conic.minimize(-u @ x, [value <= 1])
+        assert penalty.dual_norm(u) == pytest.approx(most, rel=1e-6)
+
+
+def test_a_flow_that_starts_from_other_signals_levels_is_still_exact():
+    penalty = OverlappingGroup(squares(8), "linf")
+    signals = np.random.default_rng(0).standard_normal((30, 64))
+    codes = ss.sparse_encode(signals, np.eye(64), penalty, 0.8, tol=1e-12)
+    assert_allclose(codes, penalty.prox(signals, 0.8), atol=1e-6)
 
 
 @pytest.mark.parametrize("norm", ["l2", "linf"])

@@ -1,6 +1,10 @@
 // Clipping all magnitudes at one level asks the groups to absorb what is cut off, each up to its
 // weight: a maximum flow. If they can, that level is the answer. If not, the minimum cut parts the
 // variables that end above the level from those that end below, and each part is solved alone.
+//
+// A guess at the final parts skips most of that. Each is solved alone, as a block. The whole is
+// then optimal unless a group has a member in another block that ends above its own level. Such
+// blocks are merged and solved again.
 #include "penalties/clipping_flow.hpp"
 
 #include <cstdint>
@@ -18,10 +22,14 @@ using Part = std::span<Node>;
 constexpr Node kCutOff = INT32_MAX - 1;
 // Heights are found anew once this many arcs per node have been read in lifting.
 constexpr Index kLiftingPerNode = 4;
+// Reading the clock takes as long as solving a small part.
+constexpr Index kNodesPerPoll = 4096;
+// After this many rounds of merging, all the blocks become one. A fit's proxes average under one.
+constexpr int kMostMergings = 8;
 
 class Network {
  public:
-  Network(const Groups& groups, View v, Span flows);
+  Network(const Groups& groups, View v, Span flows, std::span<Index> labels);
 
   /// Leaves the clipped magnitudes in `sizes`.
   void solve();
@@ -37,6 +45,7 @@ class Network {
     /// What the node has yet to pass on, or if negative, what it can still take.
     double excess = 0;
     Node first_arc = 0;
+    /// The arcs within the node's part come first.
     Node degree = 0;
     /// At most the distance to a node that can take more.
     Node height = 0;
@@ -59,6 +68,15 @@ class Network {
   void maximize_flow(Part part);
   void solve(Part part);
 
+  Index find_block(Index label);
+  /// Solves the blocks that are marked in `is_stale_`.
+  void solve_blocks();
+  void restart(Part block);
+  /// False if no blocks are in conflict.
+  bool merge_blocks();
+
+  const Groups& groups_;
+  View v_;
   View capacities_;
   Span flows_;
   Vector sizes_;
@@ -68,42 +86,45 @@ class Network {
   std::vector<Node> order_, queue_, active_;
   std::vector<Part> pending_;
   Node parts_ = 0;
+  Index unpolled_ = 0;
   Vector room_;
+  std::span<Index> labels_;
+  Indices blocks_;   // of the nodes
+  Indices parents_;  // of merged blocks
+  Mask is_stale_;    // of blocks
 };
 
-Network::Network(const Groups& groups, View v, Span flows)
-    : capacities_(groups.weights),
+Network::Network(const Groups& groups, View v, Span flows, std::span<Index> labels)
+    : groups_(groups),
+      v_(v),
+      capacities_(groups.weights),
       flows_(flows),
       sizes_(v.size()),
-      demands_(v.size(), 0.0),
+      demands_(v.size()),
       nodes_(v.size() + groups.count()),
       arcs_(2 * flows.size()),
-      order_(nodes_.size()) {
+      order_(nodes_.size()),
+      labels_(labels),
+      blocks_(labels.begin(), labels.end()) {
   require(ssize(arcs_) + ssize(nodes_) < kCutOff, "The groups have over 10^9 memberships");
-  std::ranges::transform(v, sizes_.begin(), [](double x) { return std::abs(x); });
-  std::iota(order_.begin(), order_.end(), 0);
   for (const Index j : groups.members) ++nodes_[j].degree;
-  Node next = 0;
-  for (const Node node : order_) {
+  for (Node node = 0, next = 0; node < ssize(nodes_); ++node) {
     nodes_[node].first_arc = next;
     next += is_variable(node) ? nodes_[node].degree : groups.size_of(node - ssize(v));
     nodes_[node].degree = 0;
   }
   for (Index g = 0; g < groups.count(); ++g) {
     const Node group = ssize(v) + g;
-    nodes_[group].excess = -capacities_[g];
     for (Node e = groups.starts[g]; e < groups.starts[g + 1]; ++e) {
       const Node j = groups.members[e];
       arcs_[nodes_[j].first_arc + nodes_[j].degree++] = {group, e};
       arcs_[nodes_[group].first_arc + nodes_[group].degree++] = {j, e};
-      flows_[e] = std::abs(flows_[e]);
-      nodes_[j].excess -= flows_[e];
-      nodes_[group].excess += flows_[e];
+      flows_[e] = blocks_[j] == blocks_[group] ? std::abs(flows_[e]) : 0;
     }
   }
 }
 
-/// The nodes of `part` are marked as one part. Arcs that leave it are dropped.
+/// The nodes of `part` are marked as one part. Arcs that leave it are set aside.
 void Network::split_into_components(Part part) {
   const Node mark = ++parts_;
   for (const Node node : part) nodes_[node].part = mark;
@@ -116,10 +137,14 @@ void Network::split_into_components(Part part) {
     for (Index i = first; i < ssize(queue_); ++i) {
       const std::span own = arcs(queue_[i]);
       Node kept = 0;
-      for (const Arc arc : own) {
+      for (Node end = ssize(own); kept < end;) {
+        const Arc arc = own[kept];
         Node& label = nodes_[arc.to].part;
-        own[kept] = arc;
-        kept += std::abs(label) == mark;
+        if (std::abs(label) != mark) {
+          std::swap(own[kept], own[--end]);
+          continue;
+        }
+        ++kept;
         if (label != mark) continue;
         label = -mark;
         queue_.push_back(arc.to);
@@ -152,7 +177,10 @@ double Network::set_level(Part part) {
 }
 
 void Network::measure_heights(Part part) {
-  poll_interrupt();
+  if ((unpolled_ += ssize(part)) > kNodesPerPoll) {
+    unpolled_ = 0;
+    poll_interrupt();
+  }
   queue_.clear();
   active_.clear();
   for (const Node node : part) {
@@ -215,6 +243,7 @@ void Network::solve(Part part) {
   if (lower.empty() ||
       std::ranges::none_of(upper, [&](Node node) { return nodes_[node].excess > 0; })) {
     for (const Node node : part) {
+      labels_[node] = part[0] + 1;
       if (!is_variable(node)) continue;
       sizes_[node] = std::min(sizes_[node], level);
       // Where the groups have room to spare, a start can leave more flow than was cut off.
@@ -236,19 +265,88 @@ void Network::solve(Part part) {
   split_into_components(lower);
 }
 
+void Network::restart(Part block) {
+  for (const Node node : block) {
+    Vertex& self = nodes_[node];
+    self.degree =
+        (node + 1 < ssize(nodes_) ? nodes_[node + 1].first_arc : ssize(arcs_)) - self.first_arc;
+    labels_[node] = self.degree > 0 ? node + 1 : 0;
+    double flow = 0;
+    for (const Arc arc : arcs(node)) flow += flows_[arc.membership];
+    self.excess = is_variable(node) ? -flow : flow - capacities_[node - ssize(sizes_)];
+    if (!is_variable(node)) continue;
+    sizes_[node] = std::abs(v_[node]);
+    demands_[node] = 0;
+  }
+}
+
+Index Network::find_block(Index label) {
+  while (parents_[label] != label) label = parents_[label] = parents_[parents_[label]];
+  return label;
+}
+
+void Network::solve_blocks() {
+  Indices ends(parents_.size() + 1, 0);
+  for (Index& block : blocks_) {
+    block = find_block(block);
+    ends[block + 1] += is_stale_[block];
+  }
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  for (Node node = 0; node < ssize(nodes_); ++node) {
+    if (is_stale_[blocks_[node]]) order_[ends[blocks_[node]]++] = node;
+  }
+  for (Index label = 0, first = 0; label < ssize(parents_); first = ends[label++]) {
+    if (first == ends[label]) continue;
+    const Part block = Part(order_).subspan(first, ends[label] - first);
+    restart(block);
+    if (block.size() > 1) split_into_components(block);
+    while (!pending_.empty()) {
+      const Part part = pending_.back();
+      pending_.pop_back();
+      solve(part);
+    }
+  }
+}
+
+bool Network::merge_blocks() {
+  std::ranges::fill(is_stale_, false);
+  bool has_merged = false;
+  for (Index g = 0; g < groups_.count(); ++g) {
+    const Index block = blocks_[ssize(sizes_) + g];
+    double level = 0, highest = 0;
+    for (const Index j : groups_.of(g)) {
+      level = std::max(level, blocks_[j] == block ? sizes_[j] : 0);
+      highest = std::max(highest, sizes_[j]);
+    }
+    if (highest == level) continue;
+    has_merged = true;
+    const Index root = find_block(block);
+    is_stale_[root] = true;
+    for (const Index j : groups_.of(g)) {
+      if (sizes_[j] > level) parents_[find_block(blocks_[j])] = root;
+    }
+  }
+  return has_merged;
+}
+
 void Network::solve() {
-  split_into_components(order_);
-  while (!pending_.empty()) {
-    const Part part = pending_.back();
-    pending_.pop_back();
-    solve(part);
+  parents_ = index_range(0, std::ranges::max(blocks_) + 1);
+  is_stale_.assign(parents_.size(), true);
+  solve_blocks();
+  for (int round = 1; parents_.size() > 1 && merge_blocks(); ++round) {
+    if (round == kMostMergings) {
+      std::ranges::fill(parents_, 0);
+      is_stale_[0] = true;
+    }
+    solve_blocks();
   }
 }
 
 }  // namespace
 
-void clip_by_flow(const Groups& groups, View v, Span duals, Span x) {
-  Network network(groups, v, duals);
+void clip_by_flow(const Groups& groups, View v, Span duals, std::span<Index> labels, Span x) {
+  if (v.empty()) return;
+  Network network(groups, v, duals, labels);
   network.solve();
   for (Index e = 0; e < ssize(duals); ++e) duals[e] = std::copysign(duals[e], v[groups.members[e]]);
   for (Index j = 0; j < ssize(v); ++j) x[j] = std::copysign(network.sizes()[j], v[j]) + 0.0;

@@ -19,6 +19,7 @@ struct Groups {
   Index variables() const { return ssize(roles); }
   Index size_of(Index g) const { return starts[g + 1] - starts[g]; }
   IndexView of(Index g) const { return IndexView(members).subspan(starts[g], size_of(g)); }
+  double member_weight(Index e) const { return member_weights.empty() ? 1 : member_weights[e]; }
   View member_weights_of(Index g) const {
     return member_weights.empty() ? View() : View(member_weights).subspan(starts[g], size_of(g));
   }

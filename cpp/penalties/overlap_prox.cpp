@@ -9,11 +9,16 @@ namespace structsparse {
 namespace {
 
 constexpr int kMostSweeps = 5000;
-// The gap costs about as much as a sweep.
+// The gap costs about as much as a sweep. The wait grows with the sweeps so far.
 constexpr int kSweepsPerCheck = 2;
 // Most of a large problem settles early. Between full sweeps, only the groups that still move are
 // seen.
 constexpr int kSweepsPerFullSweep = 12;
+// Momentum on sweeps in one direction can diverge, so it restarts when their squared steps grow by
+// this factor. Sweeps there and back are symmetric and stable, but took 1.5 times as long in fits,
+// so only long solves turn to them.
+constexpr double kLargestGrowth = 2;
+constexpr int kOneWaySweeps = 100;
 
 }  // namespace
 
@@ -23,7 +28,7 @@ OverlapProx::OverlapProx(const Groups& groups, NormKind kind)
 void OverlapProx::peel(View v, double step) {
   Vector rest(v.begin(), v.end());
   is_settled_.assign(v.size(), false);
-  Indices open = index_range(0, groups_.count());
+  Indices& open = open_groups_ = index_range(0, groups_.count());
   // A group whose ball holds all that is left of it is zero, and so are its members in other
   // groups.
   for (Index before = 2 * ssize(open) + 1; ssize(open) < 0.98 * before;) {
@@ -64,9 +69,12 @@ void OverlapProx::subtract_duals(View v, Span residual) const {
   for (Index e = 0; e < ssize(open_duals_); ++e) residual[open_.members[e]] -= open_duals_[e];
 }
 
-OverlapProx::Progress OverlapProx::sweep(View previous, double least_change, Span residual) {
-  double change = 0, agreement = 0;
-  for (const Index g : moving_) {
+OverlapProx::Progress OverlapProx::sweep(bool returns, View previous, double least_change,
+                                         Span residual) {
+  double change = 0, agreement = 0, squares = 0;
+  const Index count = ssize(moving_), visits = returns ? 2 * count - 1 : count;
+  for (Index visit = 0; visit < visits; ++visit) {
+    const Index g = moving_[visit < count ? visit : visits - 1 - visit];
     const IndexView members = open_.of(g);
     const Index first = open_.starts[g];
     double* dual = open_duals_.data() + first;
@@ -78,10 +86,11 @@ OverlapProx::Progress OverlapProx::sweep(View previous, double least_change, Spa
       dual[i] += step;
       change = std::max(change, std::abs(step));
       is_moving_[members[i]] |= std::abs(step) > least_change;
+      squares += step * step;
       agreement += step * (dual[i] - previous[first + i]);
     }
   }
-  return {change, agreement};
+  return {change, agreement, squares};
 }
 
 double OverlapProx::gap(View residual, Span x) {
@@ -110,27 +119,38 @@ void OverlapProx::accelerate(double momentum, Vector& previous, Span residual) {
   }
 }
 
-void OverlapProx::solve(View v, double step, double allowed_gap, Span x) {
+void OverlapProx::solve(View v, double step, AllowedGap allowed, Span x) {
   peel(v, step);
   if (kind_ == NormKind::linf && groups_.member_weights.empty()) {
-    for (Index j = 0; j < ssize(v); ++j) x[j] = is_settled_[j] ? 0 : v[j];
-    clip_by_flow(open_, x, open_duals_, x);
+    clip(v, x);
   } else {
-    ascend(v, step, allowed_gap, x);
+    ascend(v, step, allowed, x);
   }
   for (Index e = 0; e < ssize(origins_); ++e) duals_[origins_[e]] = open_duals_[e] / step;
 }
 
-void OverlapProx::ascend(View v, double step, double allowed_gap, Span x) {
+void OverlapProx::clip(View v, Span x) {
+  const Index size = ssize(v);
+  for (Index j = 0; j < size; ++j) x[j] = is_settled_[j] ? 0 : v[j];
+  Indices labels = std::exchange(labels_, Indices(size + groups_.count(), 0));
+  labels.resize(labels_.size(), 0);
+  for (Index g = 0; g < open_.count(); ++g) labels[size + g] = labels[size + open_groups_[g]];
+  labels.resize(size + open_.count());
+  clip_by_flow(open_, x, open_duals_, labels, x);
+  std::copy_n(labels.begin(), size, labels_.begin());
+  for (Index g = 0; g < open_.count(); ++g) labels_[size + open_groups_[g]] = labels[size + g];
+}
+
+void OverlapProx::ascend(View v, double step, AllowedGap allowed, Span x) {
   Vector residual(v.size()), primal(v.size()), previous = open_duals_;
   // A gap at rounding level still leaves half of the digits open, so exact solves go by the steps.
   const double least_change =
       1e-14 * std::min(max_magnitude(v), step * max_magnitude(groups_.weights)) +
       2 * kEpsilon * max_magnitude(v);
-  // Momentum on whole sweeps has no proof, so it restarts whenever it points against the sweep.
+  // Momentum restarts whenever it points against the sweep.
   // A sweep makes the duals feasible again, whatever they were.
-  double best_change = kInfinity;
-  for (int count = 0, run = 0, best_count = 0;; ++count) {
+  double best_change = kInfinity, least_squares = 0;
+  for (int count = 0, run = 0, best_count = 0, next_check = 0;; ++count) {
     poll_interrupt();
     const bool is_full = count % kSweepsPerFullSweep == 0;
     if (is_full) {
@@ -138,7 +158,8 @@ void OverlapProx::ascend(View v, double step, double allowed_gap, Span x) {
       is_moving_.assign(v.size(), false);
       subtract_duals(v, residual);
     }
-    const auto [change, agreement] = sweep(previous, least_change, residual);
+    const bool returns = count >= kOneWaySweeps;
+    const auto [change, agreement, squares] = sweep(returns, previous, least_change, residual);
     if (is_full) {
       std::erase_if(moving_, [&](Index g) {
         return std::ranges::none_of(open_.of(g), [&](Index j) { return is_moving_[j]; });
@@ -148,12 +169,16 @@ void OverlapProx::ascend(View v, double step, double allowed_gap, Span x) {
       best_change = change;
       best_count = count;
     }
-    const bool is_last =
-        (is_full && change <= least_change) || count > 2 * best_count + 100 || count == kMostSweeps;
-    if (is_last || (allowed_gap > 0 && count % kSweepsPerCheck == 0)) {
-      if (gap(residual, primal) <= allowed_gap || is_last) break;
+    const bool is_last = (is_full && change <= least_change) ||
+                         count > 2 * best_count + 2 * kOneWaySweeps || count == kMostSweeps;
+    if (is_last || (allowed.amount + allowed.share > 0 && count == next_check)) {
+      next_check += kSweepsPerCheck + count / 3;
+      const double found = gap(residual, primal);
+      if (is_last || found <= allowed.amount + allowed.share * dot(primal, primal)) break;
     }
-    run = agreement < 0 || change <= least_change ? 0 : run + 1;
+    least_squares = run == 0 ? squares : std::min(least_squares, squares);
+    const bool diverges = !returns && squares > kLargestGrowth * least_squares;
+    run = agreement < 0 || diverges || change <= least_change ? 0 : run + 1;
     accelerate(std::max(run - 1, 0) / (run + 2.0), previous, residual);
   }
   copy(primal, x);

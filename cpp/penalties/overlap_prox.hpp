@@ -13,8 +13,13 @@ class OverlapProx {
  public:
   OverlapProx(const Groups& groups, NormKind kind);
 
-  /// Until the duality gap is below `allowed_gap`, or for 0, until the duals stop changing.
-  void solve(View v, double step, double allowed_gap, Span x);
+  /// amount + share·‖x‖²
+  struct AllowedGap {
+    double amount = 0;
+    double share = 0;
+  };
+  /// Until the duality gap is allowed, or if none is, until the duals stop changing.
+  void solve(View v, double step, AllowedGap allowed, Span x);
 
   /// ξ_g/step for each group, one after another.
   View duals() const { return duals_; }
@@ -24,14 +29,18 @@ class OverlapProx {
   Span dual_of(Index g) { return Span(duals_).subspan(groups_.starts[g], groups_.size_of(g)); }
   /// Settles the groups that must vanish, and lists the others with their remaining members.
   void peel(View v, double step);
-  void ascend(View v, double step, double allowed_gap, Span x);
+  void clip(View v, Span x);
+  void ascend(View v, double step, AllowedGap allowed, Span x);
   struct Progress {
     /// The largest step of a dual.
     double change;
     /// The steps' product with the way from `previous`.
     double agreement;
+    /// The sum of the squared steps.
+    double squares;
   };
-  Progress sweep(View previous, double least_change, Span residual);
+  /// Visits the moving groups, and if it `returns`, again in reverse.
+  Progress sweep(bool returns, View previous, double least_change, Span residual);
   /// The gap of the residual with its vanishing groups zeroed, which it writes to `x`.
   double gap(View residual, Span x);
   void accelerate(double momentum, Vector& previous, Span residual);
@@ -40,10 +49,12 @@ class OverlapProx {
   const Groups& groups_;
   NormKind kind_;
   Vector duals_;
+  Indices labels_;  // for the flow: of the variables, and then of the groups
   Vector room_;
   // What peeling leaves, with weights times the step.
   Groups open_;
-  Indices origins_;  // of its members, among those of `groups_`
+  Indices open_groups_;  // among `groups_`
+  Indices origins_;      // of its members, among those of `groups_`
   Vector open_duals_;
   Indices moving_;
   Mask is_moving_;  // of the variables

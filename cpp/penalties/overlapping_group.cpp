@@ -6,7 +6,12 @@ namespace structsparse {
 namespace {
 
 // Within an iteration, a prox's duality gap may be this share of the last output's squared change.
-constexpr double kInexactness = 1e-2;
+// Fits on windows and grids take up to twice as long at 0.01, and more rounds from 0.3.
+constexpr double kInexactness = 0.1;
+// While the dual norm's bound rises by more than the first share, a prox's gap may be the second of
+// ‖x‖². Any share below ½ still raises the bound.
+constexpr double kRoughGain = 1e-3;
+constexpr double kRoughGap = 0.1;
 
 }  // namespace
 
@@ -37,7 +42,7 @@ void OverlappingGroup::prox(View v, double step, Span x) const {
   if (step * unit > 1e-100) {
     std::optional<OverlapProx> fresh;
     OverlapProx& solver = last_prox_ ? *last_prox_ : fresh.emplace(groups_, kind_);
-    solver.solve(scaled, std::min(step * unit, 1e100), kInexactness * last_change_ * square(unit),
+    solver.solve(scaled, std::min(step * unit, 1e100), {kInexactness * last_change_ * square(unit)},
                  scaled);
   }
   groups_.prox_outside(v, x);
@@ -50,17 +55,37 @@ void OverlappingGroup::prox(View v, double step, Span x) const {
   last_output_.assign(x.begin(), x.end());
 }
 
+Vector OverlappingGroup::first_guess(View u) const {
+  Vector costs(u.size(), 0.0);
+  for (Index g = 0; g < groups_.count(); ++g) {
+    for (Index e = groups_.starts[g]; e < groups_.starts[g + 1]; ++e)
+      costs[groups_.members[e]] += groups_.weights[g] * groups_.member_weight(e);
+  }
+  Index best = -1;
+  double ratio = dot(u, u) / value(u);
+  for (Index j = 0; j < size(); ++j) {
+    if (!(std::abs(u[j]) > ratio * costs[j])) continue;
+    best = j;
+    ratio = std::abs(u[j]) / costs[j];
+  }
+  Vector x(u.begin(), u.end());
+  for (Index j = 0; j < size() && best >= 0; ++j) x[j] = j == best ? u[j] : 0;
+  return x;
+}
+
 /// Dinkelbach's method: uᵀx/Ω(x) is a lower bound for any x, and the prox at one bound gives a
 /// better.
 double OverlappingGroup::dual_norm(View u) const {
   const double unit = unit_scale(max_magnitude(u));
   const Vector scaled = penalized_part(u, unit);
-  Vector x = scaled;
+  Vector x = first_guess(scaled);
   OverlapProx solver(groups_, kind_);
   double bound = 0, carried = 1e-3;
+  bool is_rough = true;
   for (int round = 0; round < 300 && count_nonzero(x) > 0; ++round) {
     const double next = dot(scaled, x) / value(x);
-    const bool has_settled = !(next > bound * (1 + 1e-13)) || round % 60 == 59;
+    const bool has_settled = !is_rough && (!(next > bound * (1 + 1e-13)) || round % 60 == 59);
+    is_rough &= next > bound * (1 + kRoughGain);
     bound = std::max(bound, next);
     if (has_settled) carried *= kind_ == NormKind::l2 ? 20 : 1e-3;
     if (carried > 1 || carried < 1e-10) break;
@@ -69,7 +94,7 @@ double OverlappingGroup::dual_norm(View u) const {
     // x; for ℓ∞, less of it crosses the nearly flat faces.
     scale(carried * unit_scale(max_magnitude(x)), x);
     add(1, scaled, x);
-    solver.solve(x, bound, 0, x);
+    solver.solve(x, bound, {.share = is_rough ? kRoughGap : 0}, x);
   }
   return bound / unit;
 }
@@ -92,7 +117,7 @@ OverlappingGroup::Decomposition OverlappingGroup::decompose(View u, double alpha
   Vector rest(v.size());
   for (double error = 0.1 * pull;;) {
     const bool is_exact = square(error) <= 1e-13 * pull * max_magnitude(v);
-    solver.solve(v, 1, is_exact ? 0 : square(error) / 2, rest);
+    solver.solve(v, 1, {is_exact ? 0 : square(error) / 2}, rest);
     add(-1, base, rest);
     const double size = euclidean_norm(rest);
     if (is_exact || error <= size / 2) break;
@@ -111,12 +136,11 @@ Conjugate OverlappingGroup::conjugate(View u, double alpha, View w) const {
   Vector missing = penalized_part(u, 1 / alpha), shares(u.size(), 0.0);
   for (Index e = 0; e < ssize(parts); ++e) {
     missing[groups_.members[e]] -= parts[e];
-    shares[groups_.members[e]] += groups_.member_weights.empty() ? 1 : groups_.member_weights[e];
+    shares[groups_.members[e]] += groups_.member_weight(e);
   }
   for (Index e = 0; e < ssize(parts); ++e) {
     const Index j = groups_.members[e];
-    parts[e] +=
-        missing[j] * (groups_.member_weights.empty() ? 1 : groups_.member_weights[e]) / shares[j];
+    parts[e] += missing[j] * groups_.member_weight(e) / shares[j];
   }
   double largest = 1;
   for (Index g = 0; g < groups_.count(); ++g) {

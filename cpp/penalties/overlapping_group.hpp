@@ -42,6 +42,8 @@ class OverlappingGroup final : public Penalty {
   BlockNorm norm_of(Index g) const { return {kind_, groups_.member_weights_of(g)}; }
   /// scale·x on the penalised variables, and 0 on the others.
   Vector penalized_part(View x, double scale) const;
+  /// Of `u` and its single entries, the x with the largest uᵀx/Ω(x).
+  Vector first_guess(View u) const;
   Decomposition decompose(View u, double alpha, View w) const;
 
   Groups groups_;
