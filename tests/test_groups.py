@@ -185,6 +185,20 @@ def test_operators_where_nine_groups_share_each_variable(norm):
         assert penalty.dual_norm(u) == pytest.approx(most, rel=1e-6)
 
 
+@pytest.mark.parametrize("has_member_weights", [False, True])
+def test_the_overlapping_prox_where_groups_verge_on_zero(has_member_weights):
+    rng, windows = np.random.default_rng(0), np.array(ss.groups.windows(300, 5, 1))
+    d = rng.uniform(0.8, 1.2, windows.shape) if has_member_weights else np.ones(windows.shape)
+    penalty = OverlappingGroup(windows, member_weights=list(d) if has_member_weights else None)
+    v, x = rng.standard_normal(300), cp.Variable(300)
+    value = np.sqrt(5) * cp.sum(cp.norm(cp.multiply(d, x[windows]), axis=1))
+    for step in 0.18, 0.22, 0.26:
+        found = penalty.prox(v, step)
+        assert (v - found) @ found == pytest.approx(step * penalty(found), rel=1e-11)
+        least = conic.minimize(cp.sum_squares(x - v) / 2 + step * value, [])
+        assert np.sum((found - v) ** 2) / 2 + step * penalty(found) <= least * (1 + 1e-9)
+
+
 def test_a_flow_that_starts_from_other_signals_levels_is_still_exact():
     penalty = OverlappingGroup(squares(8), "linf")
     signals = np.random.default_rng(0).standard_normal((30, 64))

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.hpp"
 #include "penalties/clipping_flow.hpp"
+#include "penalties/overlap_barrier.hpp"
 
 namespace structsparse {
 namespace {
@@ -19,6 +20,10 @@ constexpr int kSweepsPerFullSweep = 12;
 // so only long solves turn to them.
 constexpr double kLargestGrowth = 2;
 constexpr int kOneWaySweeps = 100;
+// The interior-point method costs some hundreds of sweeps on windows. Beyond this many entries of
+// its matrix for each membership, as on large grids, it would cost more than all the sweeps.
+constexpr int kSweepsBeforeBarrier = 32 * kSweepsPerFullSweep;
+constexpr double kBarrierBudget = 300;
 
 }  // namespace
 
@@ -141,6 +146,15 @@ void OverlapProx::clip(View v, Span x) {
   for (Index g = 0; g < open_.count(); ++g) labels_[size + open_groups_[g]] = labels[size + g];
 }
 
+bool OverlapProx::jump(View v, double allowed_gap) {
+  if (kind_ != NormKind::l2) return false;
+  Vector duals =
+      find_duals_by_barrier(open_, v, allowed_gap / 10, kBarrierBudget * ssize(open_duals_));
+  if (duals.empty()) return false;
+  open_duals_ = std::move(duals);
+  return true;
+}
+
 void OverlapProx::ascend(View v, double step, AllowedGap allowed, Span x) {
   Vector residual(v.size()), primal(v.size()), previous = open_duals_;
   // A gap at rounding level still leaves half of the digits open, so exact solves go by the steps.
@@ -153,6 +167,7 @@ void OverlapProx::ascend(View v, double step, AllowedGap allowed, Span x) {
   for (int count = 0, run = 0, best_count = 0, next_check = 0;; ++count) {
     poll_interrupt();
     const bool is_full = count % kSweepsPerFullSweep == 0;
+    const bool has_jumped = count == kSweepsBeforeBarrier && jump(v, allowed.amount);
     if (is_full) {
       moving_ = index_range(0, open_.count());
       is_moving_.assign(v.size(), false);
@@ -169,8 +184,9 @@ void OverlapProx::ascend(View v, double step, AllowedGap allowed, Span x) {
       best_change = change;
       best_count = count;
     }
-    const bool is_last = (is_full && change <= least_change) ||
-                         count > 2 * best_count + 2 * kOneWaySweeps || count == kMostSweeps;
+    const int patience = best_change < 1e3 * least_change ? kOneWaySweeps : kSweepsBeforeBarrier;
+    const bool is_last = has_jumped || (is_full && change <= least_change) ||
+                         count > 2 * best_count + patience || count == kMostSweeps;
     if (is_last || (allowed.amount + allowed.share > 0 && count == next_check)) {
       next_check += kSweepsPerCheck + count / 3;
       const double found = gap(residual, primal);

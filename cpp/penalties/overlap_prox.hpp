@@ -6,7 +6,8 @@
 namespace structsparse {
 
 /// The prox of Σ c_g‖w_g‖ over groups that overlap, through its dual: x = v − Σ ξ_g, with each ξ_g
-/// in a ball of radius step·c_g. Plain ℓ∞ norms make that a network flow; others take block ascent.
+/// in a ball of radius step·c_g. Plain ℓ∞ norms make that a network flow; others take block ascent,
+/// and for ℓ2, if that crawls, an interior-point method.
 ///
 /// The duals of one call are the start of the next. Entries must be of a moderate scale.
 class OverlapProx {
@@ -31,6 +32,8 @@ class OverlapProx {
   void peel(View v, double step);
   void clip(View v, Span x);
   void ascend(View v, double step, AllowedGap allowed, Span x);
+  /// Replaces the duals with those of the interior-point method, unless it fails or costs too much.
+  bool jump(View v, double allowed_gap);
   struct Progress {
     /// The largest step of a dual.
     double change;
