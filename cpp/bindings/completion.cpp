@@ -5,15 +5,16 @@
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "bindings/blocks.hpp"
+#include "factorization/row_solver.hpp"
 
 namespace structsparse::bindings {
 namespace {
 
 Doubles solve_each_row(const Ratings& ratings, const Doubles& right, double ridge) {
-  require(right.ndim() == 2 && right.shape(0) == ratings.columns(),
-          "The factors do not fit the ratings");
-  Factors factors(right.shape(1), right.shape(0));
-  copy(ConstBlock{right.data(), factors.rank(), factors.count(), factors.rank()}, factors.block());
+  const ConstBlock given = rows_of(right);
+  require(given.columns == ratings.columns(), "The factors do not fit the ratings");
+  Factors factors(given.rows, given.columns);
+  copy(given, factors.block());
   {
     const LongCall call;
     factors = solve_rows(ratings, factors, ridge);
@@ -24,11 +25,9 @@ Doubles solve_each_row(const Ratings& ratings, const Doubles& right, double ridg
 /// left[rows[e]] · right[columns[e]], or 0 where either index is −1.
 Doubles products_at(const Doubles& left, const Doubles& right, const Integers& rows,
                     const Integers& columns) {
-  require(left.ndim() == 2 && right.ndim() == 2 && left.shape(1) == right.shape(1) &&
-              rows.size() == columns.size(),
+  const ConstBlock u = rows_of(left), v = rows_of(right);
+  require(u.rows == v.rows && rows.size() == columns.size(),
           "The factors and the cells do not fit together");
-  const ConstBlock u{left.data(), left.shape(1), left.shape(0), left.shape(1)},
-      v{right.data(), u.rows, right.shape(0), u.rows};
   const IndexView i = view(rows), j = view(columns);
   Doubles result(rows.size());
   double* out = result.mutable_data();

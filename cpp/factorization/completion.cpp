@@ -80,11 +80,7 @@ Offsets Completion::offsets() const {
   return result;
 }
 
-Vector Completion::singular_values() const {
-  Vector result = singular_values_;
-  scale(1 / unit_, result);
-  return result;
-}
+Vector Completion::singular_values() const { return scaled_copy(singular_values_, 1 / unit_); }
 
 double Completion::spectral_norm(bool shuffled) const {
   Vector signed_values(shuffled ? values_.size() : 0);

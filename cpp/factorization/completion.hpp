@@ -33,8 +33,8 @@ class Completion {
   /// Refers to `ratings`.
   Completion(const Ratings& ratings, CompletionOptions options);
 
-  /// The spectral norm of the ratings less their offsets, which is the least alpha that gives M =
-  /// 0. With `shuffled`, that of the same values with random signs.
+  /// The spectral norm of the ratings less their offsets: the least alpha that gives M = 0. With
+  /// `shuffled`, that of the same values with random signs.
   double spectral_norm(bool shuffled) const;
 
   Summary solve(double alpha);
@@ -51,7 +51,8 @@ class Completion {
   void step_in_subspace(double alpha);
   /// The gap if the residual's spectral norm is `norm`.
   double gap_at(double alpha, double norm) const;
-  /// Infinite if the gap is not worth proving.
+  /// The gap by the probe's estimate of that norm. One that is allowed is then verified, if the
+  /// matrix is small enough.
   double certify(double alpha, double allowed_gap);
   /// Multiplies both sides by the roots of the singular values.
   void balance();

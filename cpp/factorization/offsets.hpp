@@ -15,7 +15,4 @@ struct Offsets {
 /// Σ (rating − mean − aᵢ − bⱼ)² + shrinkage·(‖a‖² + ‖b‖²). Takes that baseline out of `values`.
 Offsets remove_offsets(const Ratings& ratings, double shrinkage, Span values);
 
-/// For each row, the u that minimises ½Σ over its cells of (value − uᵀ·right[j])² + ½ridge·‖u‖².
-Factors solve_rows(const Ratings& ratings, const Factors& right, double ridge);
-
 }  // namespace structsparse

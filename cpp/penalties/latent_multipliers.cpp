@@ -55,7 +55,7 @@ class Multipliers {
   /// False if nothing moved.
   bool sweep();
   double objective(View lambda) const;
-  void extrapolate(const Anderson& anderson);
+  void extrapolate(Anderson& anderson);
 
   /// These return false if the budget, in entries of the Hessian, runs out.
   bool step_on_clusters(double budget);
@@ -131,7 +131,7 @@ double Multipliers::objective(View lambda) const {
   return total;
 }
 
-void Multipliers::extrapolate(const Anderson& anderson) {
+void Multipliers::extrapolate(Anderson& anderson) {
   Vector guess(lambda_.size());
   if (!anderson.extrapolate(guess)) return;
   for (double& entry : guess) entry = std::max(entry, 0.0);
@@ -262,7 +262,6 @@ bool Multipliers::step_on_clusters(double budget) {
 }
 
 Vector Multipliers::solve() {
-  const Vector metric(lambda_.size(), 1.0);
   Vector before;
   Anderson anderson(kSweepsPerExtrapolation);
   for (int count = 1, newton_steps = 0, next_newton = kSweepsBeforeNewton; count <= kMostSweeps;
@@ -275,7 +274,7 @@ Vector Multipliers::solve() {
       anderson.clear();
       continue;
     }
-    anderson.record(before, lambda_, metric);
+    anderson.record(before, lambda_);
     if (anderson.size() < kSweepsPerExtrapolation) continue;
     extrapolate(anderson);
     anderson.clear();
