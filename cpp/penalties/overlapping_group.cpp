@@ -6,8 +6,9 @@ namespace structsparse {
 namespace {
 
 // Within an iteration, a prox's duality gap may be this share of the last output's squared change.
-// At 0.03, nine of 2,400 small fits stopped short of their tolerance, and at this none did.
+// The certificate of ℓ∞ needs its ties nearly exact: at 0.01, some small fits stopped short of it.
 constexpr double kInexactness = 1e-2;
+constexpr double kInexactnessOfTies = 1e-4;
 // While the dual norm's bound rises by more than the first share, a prox's gap may be the second of
 // ‖x‖². Any share below ½ still raises the bound.
 constexpr double kRoughGain = 1e-3;
@@ -42,7 +43,8 @@ void OverlappingGroup::prox(View v, double step, Span x) const {
   if (step * unit > 1e-100) {
     std::optional<OverlapProx> fresh;
     OverlapProx& solver = last_prox_ ? *last_prox_ : fresh.emplace(groups_, kind_);
-    solver.solve(scaled, std::min(step * unit, 1e100), {kInexactness * last_change_ * square(unit)},
+    const double share = kind_ == NormKind::l2 ? kInexactness : kInexactnessOfTies;
+    solver.solve(scaled, std::min(step * unit, 1e100), {share * last_change_ * square(unit)},
                  scaled);
   }
   groups_.prox_outside(v, x);
