@@ -121,6 +121,12 @@ void Matrix::extend_symmetric(Index size, const std::function<void(Index, Block)
   }
 }
 
+Matrix zeros(Index rows, Index columns) {
+  Matrix result(rows, columns);
+  fill(result.all(), 0);
+  return result;
+}
+
 void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out) {
   parallel_ranges(matrix.rows, ssize(chosen), [&](Index first, Index last) {
     const void* lines[kColumnsPerCall];

@@ -84,6 +84,8 @@ class Matrix {
   Index capacity_ = 0;
 };
 
+Matrix zeros(Index rows, Index columns);
+
 /// out += Σ factors[i]·column chosen[i], skipping zero factors.
 void combine_columns(ConstBlock matrix, IndexView chosen, View factors, Span out);
 /// out[i] = column chosen[i] · x

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/interrupt.hpp"
 #include "base/matrix.hpp"
 #include "base/parallel.hpp"
 
@@ -10,8 +11,9 @@ template <class AddPart>
 void sum_in_parallel(Index parts, double cost, Block total, AddPart add_part) {
   const int threads = std::clamp<Index>(parts, 1, threads_for(cost));
   std::vector<Matrix> totals(threads - 1);
-  // Rounds of about 20 ms keep the order of the sum fixed and let interrupts through.
-  const Index per_round = std::max<Index>(1, parts * 4e7 / std::max(cost, 4e7));
+  // Each thread has its parts beforehand, which keeps the order of the sum fixed. A round lasts
+  // about 20 ms, or for enough parts to even out their times.
+  const Index per_round = std::max<Index>(16, parts * 4e7 / std::max(cost, 4e7));
   for (Matrix& own : totals) {
     own.resize(total.rows, total.columns);
     fill(own.all(), 0);
@@ -19,7 +21,8 @@ void sum_in_parallel(Index parts, double cost, Block total, AddPart add_part) {
   for (Index first = 0; first < parts; first += per_round * threads) {
     const Index count = std::min(per_round * threads, parts - first);
     parallel_for(threads, threads, [&](Index thread) {
-      for (Index i = count * thread / threads; i < count * (thread + 1) / threads; ++i) {
+      for (Index i = thread; i < count; i += threads) {
+        poll_interrupt();
         add_part(first + i, thread == 0 ? total : totals[thread - 1].all());
       }
     });

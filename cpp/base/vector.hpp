@@ -41,6 +41,9 @@ inline double soft_threshold(double x, double threshold) {
   return x - std::clamp(x, -threshold, threshold);
 }
 
+/// The momentum of an accelerated method, this many steps after its last restart.
+inline double momentum_after(Index steps) { return std::max<Index>(steps - 1, 0) / (steps + 2.0); }
+
 /// A power of two that brings `size` near 1, so that squares neither overflow nor vanish.
 inline double unit_scale(double size) {
   return size > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(size), -1000, 1000)) : 1.0;

@@ -28,9 +28,9 @@ std::vector<Number> to_vector(const py::array_t<Number, kFlags>& array) {
   return {array.data(), array.data() + array.size()};
 }
 
-template <class Number>
-py::array_t<Number> to_array(const std::vector<Number>& values) {
-  return py::array_t<Number>(ssize(values), values.data());
+template <class Values>
+auto to_array(const Values& values) {
+  return py::array_t<std::ranges::range_value_t<Values>>(ssize(values), values.data());
 }
 
 /// Throws on Ctrl-C, or when the job that this thread works for has been cancelled.

@@ -9,11 +9,9 @@ namespace {
 
 using Lock = py::gil_scoped_acquire;
 
-Integers copy_of(IndexView values) { return Integers(ssize(values), values.data()); }
-Doubles copy_of(View values) { return Doubles(ssize(values), values.data()); }
-
-py::tuple copy_of(const Reading& reading) {
-  return py::make_tuple(copy_of(reading.rows), copy_of(reading.centers), copy_of(reading.scales));
+py::tuple to_tuple(const Reading& reading) {
+  return py::make_tuple(to_array(reading.rows), to_array(reading.centers),
+                        to_array(reading.scales));
 }
 
 void add_answer(double factor, const Doubles& answer, Block out) {
@@ -32,7 +30,7 @@ class PythonHeldColumns final : public HeldColumns {
 
   void choose(IndexView features) override {
     const Lock lock;
-    held_.attr("choose")(copy_of(features));
+    held_.attr("choose")(to_array(features));
   }
 
   void add_product(ConstBlock factors, Block out) const override {
@@ -48,7 +46,7 @@ class PythonHeldColumns final : public HeldColumns {
   std::vector<WeightedSums> sums(IndexView slots, View weights) const override {
     const Lock lock;
     Vector found(2 * slots.size(), 0.0);
-    add_answer(1, held_.attr("sums")(copy_of(slots), copy_of(weights)), as_block(found, 2));
+    add_answer(1, held_.attr("sums")(to_array(slots), to_array(weights)), as_block(found, 2));
     std::vector<WeightedSums> sums;
     for (Index j = 0; j < ssize(slots); ++j) sums.push_back({found[j], found[ssize(slots) + j]});
     return sums;
@@ -66,12 +64,12 @@ class PythonHeldColumns final : public HeldColumns {
         const Index number = std::ranges::find(seen, column.weights) - seen.begin();
         if (column.weights && number == ssize(seen)) {
           seen.push_back(column.weights);
-          weights.append(copy_of(View(column.weights, rows_)));
+          weights.append(to_array(View(column.weights, rows_)));
         }
         slots.push_back(column.slot);
         numbers.push_back(column.weights ? number : -1);
       }
-      return py::make_tuple(copy_of(slots), copy_of(numbers));
+      return py::make_tuple(to_array(slots), to_array(numbers));
     };
     const py::tuple rows = describe(right), columns = describe(left);
     add_answer(factor, held_.attr("products")(rows, columns, weights), out);
@@ -91,7 +89,7 @@ class PythonStorage final : public RemoteStorage {
   ColumnMoments moments(IndexView rows, View weights, bool) const override {
     const Lock lock;
     const auto [means, variances, centers] =
-        matrix_.attr("moments")(copy_of(rows), copy_of(weights))
+        matrix_.attr("moments")(to_array(rows), to_array(weights))
             .cast<std::tuple<Doubles, Doubles, Doubles>>();
     if (counts_.empty()) counts_ = to_vector(Integers(matrix_.attr("counts")));
     return {to_vector(means), to_vector(variances), to_vector(centers)};
@@ -99,19 +97,20 @@ class PythonStorage final : public RemoteStorage {
 
   void add_correlations(const Reading& reading, ConstBlock vectors, Block out) const override {
     const Lock lock;
-    add_answer(1, matrix_.attr("correlate")(to_rows(vectors), copy_of(reading)), out);
+    add_answer(1, matrix_.attr("correlate")(to_rows(vectors), to_tuple(reading)), out);
   }
 
   void add_product(const Reading& reading, ConstBlock coefficients, Block out) const override {
     const Lock lock;
-    add_answer(1, matrix_.attr("multiply")(to_rows(coefficients), copy_of(reading)), out);
+    add_answer(1, matrix_.attr("multiply")(to_rows(coefficients), to_tuple(reading)), out);
   }
 
   Matrix gram(const Reading& reading, View weights, ConstBlock y) const override {
     const Lock lock;
     Matrix gram(columns() + y.columns, columns() + y.columns);
     fill(gram.all(), 0);
-    add_answer(1, matrix_.attr("gram")(copy_of(reading), copy_of(weights), to_rows(y)), gram.all());
+    add_answer(1, matrix_.attr("gram")(to_tuple(reading), to_array(weights), to_rows(y)),
+               gram.all());
     return gram;
   }
 
@@ -125,7 +124,7 @@ class PythonStorage final : public RemoteStorage {
 
   std::vector<Piece> fetch(const Reading& reading, IndexView features) const {
     std::vector<Piece> pieces;
-    for (const py::handle item : matrix_.attr("gather")(copy_of(reading), copy_of(features))) {
+    for (const py::handle item : matrix_.attr("gather")(to_tuple(reading), to_array(features))) {
       auto [first_row, slots, values] = item.cast<std::tuple<Index, Integers, py::object>>();
       pieces.push_back({first_row, to_vector(slots), std::move(values)});
     }
@@ -161,7 +160,7 @@ class PythonStorage final : public RemoteStorage {
 
   std::unique_ptr<HeldColumns> hold(const Reading& reading) const override {
     const Lock lock;
-    return std::make_unique<PythonHeldColumns>(matrix_.attr("hold")(copy_of(reading)),
+    return std::make_unique<PythonHeldColumns>(matrix_.attr("hold")(to_tuple(reading)),
                                                ssize(reading.rows));
   }
 

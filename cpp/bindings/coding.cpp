@@ -1,5 +1,6 @@
 #include <pybind11/stl.h>
 
+#include "base/parallel.hpp"
 #include "bindings/blocks.hpp"
 #include "factorization/column_updates.hpp"
 #include "factorization/joint_pursuit.hpp"
@@ -30,6 +31,29 @@ OwnedSignals sparse_signals(const Integers& starts, const Integers& positions,
           "X is a broken sparse matrix: its arrays do not fit its shape");
   return {{starts.size() - 1, features, values.data(), starts.data(), positions.data()},
           py::make_tuple(starts, positions, values)};
+}
+
+/// values[rows], on all the cores and fetched ahead: a shuffled batch is a cache miss for each row.
+Doubles take_rows(const Doubles& values, const Integers& rows) {
+  constexpr Index kAhead = 4, kFetchedNumbers = 256;
+  const ConstBlock from = rows_of(values);
+  const IndexView chosen = view(rows);
+  require(std::ranges::all_of(chosen, [&](Index i) { return i >= 0 && i < from.columns; }),
+          "A row is outside X");
+  Doubles result({ssize(chosen), from.rows});
+  const Block to{result.mutable_data(), from.rows, ssize(chosen), from.rows};
+  {
+    const LongCall call;
+    parallel_ranges(to.columns, 8.0 * to.rows, [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) {
+        const View coming = from.column(chosen[std::min(i + kAhead, last - 1)]);
+        for (Index j = 0; j < std::min(to.rows, kFetchedNumbers); j += 8)
+          __builtin_prefetch(&coming[j]);
+        copy(from.column(chosen[i]), to.column(i));
+      }
+    });
+  }
+  return result;
 }
 
 /// How to code: by a penalty, by matching pursuit, or with neither, by the nearest atom.
@@ -80,6 +104,16 @@ void bind_coding(py::module_& module) {
       .def_property_readonly("values", [](const Codes& self) { return to_array(self.values); })
       .def_property_readonly("squared_errors",
                              [](const Codes& self) { return to_array(self.squared_errors); })
+      .def("used",
+           [](const Codes& self, Index count) {
+             Flags is_used(count);
+             bool* flags = is_used.mutable_data();
+             std::fill_n(flags, count, false);
+             for (const Index j : self.atoms) {
+               if (j < count) flags[j] = true;
+             }
+             return is_used;
+           })
       .def("merged",
            [](const Codes& self, const Integers& atom_of) { return self.merged(view(atom_of)); })
       .def("total_penalty",
@@ -120,6 +154,7 @@ void bind_coding(py::module_& module) {
       },
       "signals"_a, "codes"_a, "decay"_a, "gram"_a.noconvert(), "products"_a.noconvert());
 
+  module.def("take_rows", take_rows);
   module.def(
       "update_atoms",
       [](const Doubles& gram, const Doubles& products, AtomSet set, Index sweeps, Writable atoms) {

@@ -108,12 +108,6 @@ CenteredMatrix::Subspace CenteredMatrix::principal_subspace(Index count, double 
           blas::product(loadings.all(), Form::plain, chosen.all(), Form::plain)};
 }
 
-Matrix zeros(Index rows, Index columns) {
-  Matrix result(rows, columns);
-  fill(result.all(), 0);
-  return result;
-}
-
 Matrix polar_factor(Matrix matrix) {
   const blas::Svd svd = blas::decompose(matrix.all());
   return blas::product(svd.left.all(), Form::plain, svd.right_transposed.all(), Form::plain);

@@ -45,8 +45,6 @@ class CenteredMatrix {
   Vector squares_;
 };
 
-Matrix zeros(Index rows, Index columns);
-
 /// The matrix with orthonormal columns that is nearest to `matrix`, which has no more columns than
 /// rows.
 Matrix polar_factor(Matrix matrix);

@@ -2,6 +2,7 @@
 // its spread, so it loses few digits, and solvers take its mean up in the intercept.
 #include "designs/sparse_storage.hpp"
 
+#include <mutex>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -42,26 +43,28 @@ class SparseStorage final : public Storage {
         indices_(static_cast<const Integer*>(layout.indices)),
         values_(static_cast<const Number*>(layout.values)) {}
 
-  /// Checks the indices and counts each column's entries. False if one is repeated.
-  bool inspect(Index capacity) {
+  /// Checks the indices. False if one is repeated.
+  bool inspect(Index capacity) const {
     const Index length = row_major_ ? columns() : rows();
-    Indices last_line(length, -1);
-    counts_.assign(columns(), 0);
+    Indices last_line;
     bool repeated = false;
     for (Index line = 0; line < lines(); ++line) {
       if (line % kBand == 0) poll_interrupt();
       const Index first = starts_[line], last = starts_[line + 1];
       require(0 <= first && first <= last && last <= capacity,
               "X is a broken sparse matrix: indptr decreases or runs past its data");
+      if (first == last) continue;
+      Integer is_unsorted = 0;
+      for (Index e = first + 1; e < last; ++e) is_unsorted |= indices_[e] <= indices_[e - 1];
+      if (!is_unsorted && indices_[first] >= 0 && indices_[last - 1] < length) continue;
+      last_line.resize(length, -1);
       for (Index e = first; e < last; ++e) {
         const Index position = indices_[e];
         if (position < 0 || position >= length) [[unlikely]] {
           reject("X is a broken sparse matrix: index ", position, " is outside its shape");
         }
         repeated |= std::exchange(last_line[position], line) == line;
-        if (row_major_) ++counts_[position];
       }
-      if (!row_major_) counts_[line] = last - first;
     }
     return !repeated;
   }
@@ -115,7 +118,7 @@ class SparseStorage final : public Storage {
 
   std::unique_ptr<Columns> make_columns(const Reading& reading) const override {
     return std::make_unique<SparseColumns>(
-        ssize(reading.rows), counts_,
+        ssize(reading.rows), counts(),
         [this, &reading](IndexView features, std::span<SparseColumns::Writer> out) {
           gather(reading, features, out);
         });
@@ -123,6 +126,19 @@ class SparseStorage final : public Storage {
 
  private:
   Index lines() const { return row_major_ ? rows() : columns(); }
+
+  /// Each column's entries. Products do without them.
+  IndexView counts() const {
+    const std::lock_guard lock(counting_);
+    if (!counts_.empty()) return counts_;
+    counts_.assign(columns(), 0);
+    if (row_major_) {
+      for (Index e = starts_[0], last = starts_[rows()]; e < last; ++e) ++counts_[indices_[e]];
+    } else {
+      for (Index j = 0; j < columns(); ++j) counts_[j] = starts_[j + 1] - starts_[j];
+    }
+    return counts_;
+  }
 
   template <class Visit>
   void for_entries(Index line, Visit visit) const {
@@ -232,7 +248,8 @@ class SparseStorage final : public Storage {
   const Integer* starts_;
   const Integer* indices_;
   const Number* values_;
-  Indices counts_;
+  mutable std::mutex counting_;
+  mutable Indices counts_;
 };
 
 template <class Number, class Integer>

@@ -166,8 +166,7 @@ class ProximalCoder::Batch {
       }
       if (length > 0) set.lipschitz *= kRelaxation;
       set.momentum_steps = agreement < 0 ? 0 : set.momentum_steps + 1;
-      const double momentum =
-          std::max<Index>(set.momentum_steps - 1, 0) / (set.momentum_steps + 2.0);
+      const double momentum = momentum_after(set.momentum_steps);
       for (const simd::Iterates& each : {points, descents})
         simd::kernels().accept_step(each, momentum, length_);
     }

@@ -6,6 +6,8 @@ namespace structsparse {
 namespace {
 
 constexpr Index kSetsPerRun = 32;
+// The time to estimate one patch, in multiply-adds for each pair of its numbers.
+constexpr double kEstimateCost = 4;
 
 }  // namespace
 
@@ -79,7 +81,7 @@ Vector blend_estimates(const PatchGrid& grid, const PatchSets& sets,
   const Index numbers = grid.pixels() * grid.channels, length = grid.side * grid.channels;
   // The weighted sums, and then the weight of each patch.
   Vector sums(numbers + grid.pixels(), 0.0);
-  const double cost = 30.0 * sets.count() * sets.size * square(grid.patch_size()) / 64 * 8;
+  const double cost = kEstimateCost * sets.count() * sets.size * square(grid.patch_size());
   sum_in_parallel((sets.count() + kSetsPerRun - 1) / kSetsPerRun, cost, as_block(sums),
                   [&](Index run, Block total) {
                     const SetEstimator estimate = make_estimator();

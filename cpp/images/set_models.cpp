@@ -73,6 +73,7 @@ class SetFilter {
     codes_.resize(count * count);
     const Block gram = as_block(gram_, count), codes = as_block(codes_, count);
     blas::multiply(1, atoms, Form::transposed, atoms, Form::plain, 0, gram);
+    // The shift is far above rounding error, so the factor exists, here and in `interpolate`.
     for (Index i = 0; i < count; ++i) gram(i, i) = gram(i, i) * (1 + 1e-12) + count * variance_;
     blas::cholesky(gram);
     blas::divide_by_transpose(gram, atoms);

@@ -123,7 +123,7 @@ class Group::Updates final : public Sweeper {
         continue;
       }
       momentum_steps = agreement < 0 ? 0 : momentum_steps + 1;
-      const double momentum = std::max(momentum_steps - 1, 0) / (momentum_steps + 2.0);
+      const double momentum = momentum_after(momentum_steps);
       for (Index i = 0; i < size; ++i) {
         const double descent = ahead_descents_[i] - product_[i];
         ahead_[i] = trial_[i] + momentum * (trial_[i] - std::exchange(x_[i], trial_[i]));

@@ -55,14 +55,4 @@ void Groups::prox_outside(View v, Span x) const {
   }
 }
 
-double finite_unit_scale(View x) {
-  const double largest = max_magnitude(x);
-  require_finite(std::isfinite(largest));
-  return unit_scale(largest);
-}
-
-void keep_zeros(View w, Span guess) {
-  for (Index j = 0; j < ssize(w); ++j) guess[j] = w[j] != 0 ? guess[j] : 0;
-}
-
 }  // namespace structsparse

@@ -42,10 +42,4 @@ struct Groups {
   void prox_outside(View v, Span x) const;
 };
 
-/// A power of two that brings the largest entry near 1. Rejects NaN and infinity.
-double finite_unit_scale(View x);
-
-/// Zeroes the entries of `guess` where `w` is zero. A norm of groups has no other kink on the way.
-void keep_zeros(View w, Span guess);
-
 }  // namespace structsparse

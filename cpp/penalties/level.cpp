@@ -17,6 +17,11 @@ constexpr int kPureNewtonSteps = 5;
 constexpr int kMostSteps = 400;
 constexpr Index kStackSize = 1024;
 
+/// Knuth's linear congruential generator.
+unsigned long long next_random(unsigned long long last) {
+  return last * 6364136223846793005u + 1442695040888963407u;
+}
+
 /// A search for the level in a bracket, among the entries that the bracket leaves undecided.
 class LevelSearch {
  public:
@@ -99,7 +104,7 @@ class LevelSearch {
     constexpr int kCandidates = 5;
     double candidates[kCandidates];
     for (double& candidate : candidates) {
-      random_ = random_ * 6364136223846793005u + 1442695040888963407u;
+      random_ = next_random(random_);
       const double value = values_[(random_ >> 16) % values_.size()];
       const Window upper = upper_window();
       const bool leaves_head = value > upper.low && value <= upper.high;
@@ -135,7 +140,7 @@ Vector sample_of(View v, Index size) {
   const Index stretch = ssize(v) / size;
   unsigned long long random = 1;
   for (Index i = 0; i < size; ++i) {
-    random = random * 6364136223846793005u + 1442695040888963407u;
+    random = next_random(random);
     sample[i] = v[i * ssize(v) / size + ((random >> 40) * stretch >> 24)];
   }
   return sample;

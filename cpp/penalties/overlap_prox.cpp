@@ -195,7 +195,7 @@ void OverlapProx::ascend(View v, double step, AllowedGap allowed, Span x) {
     least_squares = run == 0 ? squares : std::min(least_squares, squares);
     const bool diverges = !returns && squares > kLargestGrowth * least_squares;
     run = agreement < 0 || diverges || change <= least_change ? 0 : run + 1;
-    accelerate(std::max(run - 1, 0) / (run + 2.0), previous, residual);
+    accelerate(momentum_after(run), previous, residual);
   }
   copy(primal, x);
 }

@@ -131,4 +131,10 @@ using PenaltyPointer = std::shared_ptr<const Penalty>;
 /// Rejects a vector with NaN or infinity, unless `is_finite`.
 void require_finite(bool is_finite);
 
+/// A power of two that brings the largest entry near 1. Rejects NaN and infinity.
+double finite_unit_scale(View x);
+
+/// Zeroes the entries of `guess` where `w` is zero. A norm of groups has no other kink on the way.
+void keep_zeros(View w, Span guess);
+
 }  // namespace structsparse

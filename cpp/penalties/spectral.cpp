@@ -1,7 +1,6 @@
 #include "penalties/spectral.hpp"
 
 #include "base/blas.hpp"
-#include "penalties/groups.hpp"
 
 namespace structsparse {
 namespace {

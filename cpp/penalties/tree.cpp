@@ -4,7 +4,6 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "penalties/clipping_heaps.hpp"
-#include "penalties/groups.hpp"
 
 namespace structsparse {
 namespace {

@@ -3,6 +3,7 @@
 #include "simd/elementary_kernels.hpp"
 #include "simd/gram_kernels.hpp"
 #include "simd/matrix_kernels.hpp"
+#include "simd/patch_kernels.hpp"
 #include "simd/pursuit_kernels.hpp"
 #include "simd/single_kernels.hpp"
 #include "simd/sparse_kernels.hpp"

@@ -113,7 +113,7 @@ struct Kernels {
   void (*add)(double a, const double* x, double* y, Index n);
   /// y += a·weights∘x
   void (*weighted_add)(double a, const double* x, const double* weights, double* y, Index n);
-  /// The same four for an x in single precision. `weights` may be null.
+  /// The same for an x in single precision. `weights` may be null.
   double (*single_dot)(const float* x, const double* weights, const double* y, Index n);
   void (*single_add)(double a, const float* x, const double* weights, double* y, Index n);
   /// out = factor·x

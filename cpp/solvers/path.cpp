@@ -14,6 +14,9 @@ namespace {
 constexpr double kRoundingFloor = 200 * kEpsilon;
 // A gap of this share of the null objective can be reached with columns in single precision.
 constexpr double kLeastRoughGap = 2e-7;
+// A dual point is scaled by the gradient's error over alpha, so the penalty must be this share of
+// the terms that single precision rounds.
+constexpr double kLeastRoughPenalty = 1e-4;
 // The fewest variables that a round may add. It may always double the support.
 constexpr Index kLeastGrowth = 64;
 // A round on a remote matrix is dear, so it may add this many times the support.
@@ -233,7 +236,10 @@ void PathSolver::solve_on_working_set(Index index, bool is_partial) {
   double target = trial.strictness * allowed_gap();
   // Precision is wasted on a set that is still growing fast.
   if (is_partial) target = std::max(target, 1e-3 * std::min(trial.gap, null_objective_));
-  const bool may_be_rough = trial.loose_rounds == 0 && target > kLeastRoughGap * null_objective_;
+  const bool may_be_rough = trial.loose_rounds == 0 && target > kLeastRoughGap * null_objective_ &&
+                            trial.alpha * solver.penalty_value() >=
+                                kLeastRoughPenalty * solver.gross_predictor() *
+                                    std::sqrt(2 * std::max(solver.state().value(), 0.0));
   solver.set_precision(may_be_rough ? Precision::rough : Precision::exact);
   solver.minimize(trial.alpha, target, past,
                   std::max<Index>(options_.expected_fits - fits_done_, 1));

@@ -76,6 +76,11 @@ void RestrictedSolver::move_to(View w, View intercepts) {
   move_state(intercepts);
 }
 
+void RestrictedSolver::recompute_product() {
+  set_.multiply(w_, product_);
+  move_state(Vector(state_.intercepts().begin(), state_.intercepts().end()));
+}
+
 void RestrictedSolver::move_state(View intercepts) {
   state_.move_to(product_, intercepts);
   if (problem_.loss->is_quadratic()) state_.optimize_intercepts();
@@ -237,9 +242,13 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
       staleness_cost_ +=
           2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
     }
+    const bool is_slow = step >= 2 && gap > kSlowProgress * earlier_gap;
+    if (is_slow && step_precision() == Precision::rough) {
+      set_precision(Precision::exact);
+      recompute_product();
+    }
     const bool is_fresh = must_refresh || is_tiny ||
-                          model_.choice().refresh_cost() < kTrivialRefreshCost ||
-                          (step >= 2 && gap > kSlowProgress * earlier_gap) ||
+                          model_.choice().refresh_cost() < kTrivialRefreshCost || is_slow ||
                           staleness_cost_ >= model_.choice().refresh_cost();
     if (is_fresh) {
       refresh_model();
@@ -277,8 +286,7 @@ void RestrictedSolver::minimize(double alpha, double target, std::span<const Pas
   if (!problem_.loss->is_quadratic()) {
     extrapolate(alpha, past);
     take_newton_steps(alpha, target);
-    if (step_precision() == Precision::rough)
-      move_to(Vector(w_), Vector(state_.intercepts().begin(), state_.intercepts().end()));
+    if (step_precision() == Precision::rough) recompute_product();
     return;
   }
   // A Newton step from the last solution is itself the best prediction. Other methods on a Gram
@@ -292,7 +300,8 @@ void RestrictedSolver::minimize(double alpha, double target, std::span<const Pas
                   {state_.residual(), [this] { return descents(); },
                    prediction ? View(prediction->guess) : View()},
                   goal);
-  move_to(goal, Vector(state_.intercepts().begin(), state_.intercepts().end()));
+  w_ = std::move(goal);
+  recompute_product();
   descents_.assign(model_.descents().begin(), model_.descents().end());
 }
 

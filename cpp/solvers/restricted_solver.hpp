@@ -54,6 +54,8 @@ class RestrictedSolver {
   Precision step_precision() const;
   View descents();
   void move_to(View w, View intercepts);
+  /// Follows `w_`, exactly.
+  void recompute_product();
   /// Follows `w_` and `product_`.
   void move_state(View intercepts);
   void on_set_changed();

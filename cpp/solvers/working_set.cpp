@@ -1,6 +1,14 @@
 #include "solvers/working_set.hpp"
 
+#include "base/interrupt.hpp"
+
 namespace structsparse {
+namespace {
+
+// Variables between two polls for an interrupt.
+constexpr Index kPolledRun = 1 << 16;
+
+}  // namespace
 
 WorkingSet::WorkingSet(const Problem& problem)
     : problem_(problem), places_by_output_(problem.outputs()) {
@@ -21,6 +29,7 @@ bool WorkingSet::add(IndexView variables) {
   for (Shelf& shelf : shelves_) shelf.slot_of.resize(problem_.design().columns(), -1);
   for (const Index variable : variables) {
     if (place_of_[variable] >= 0) continue;
+    if (size() % kPolledRun == 0) poll_interrupt();
     variables_.push_back(variable);
     outputs_.push_back(problem_.output_of(variable));
     const Index feature = features_.emplace_back(problem_.feature_of(variable));
@@ -99,6 +108,7 @@ void WorkingSet::index() {
   for (Indices& places : places_by_output_) places.clear();
   cost_ = 0;
   for (Index place = 0; place < size(); ++place) {
+    if (place % kPolledRun == 0) poll_interrupt();
     const Shelf& own = shelf(outputs_[place]);
     place_of_[variables_[place]] = place;
     slots_[place] = own.slot_of[features_[place]];

@@ -147,7 +147,7 @@ class Learner:
             else:
                 _core.accumulate(native, codes, *statistics)
             errors = codes.squared_errors
-            is_used = np.bincount(codes.atoms, minlength=len(self.atoms)) > 0
+            is_used = codes.used(len(self.atoms))
             own = np.arange(rows.start, rows.start + len(block))
             parts.append(Coded(float(errors.sum()), is_used, own, errors))
         return Coded.join(parts)

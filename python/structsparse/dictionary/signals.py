@@ -70,7 +70,12 @@ class Signals:
         return int(self.X.shape[0])
 
     def take(self, rows: Any) -> "Signals":
-        return Signals(self.X[rows], None if self.mask is None else self.mask[rows])
+        X = self.X
+        is_plain = (
+            type(X) is np.ndarray and X.dtype == float and X.flags.c_contiguous and X.flags.aligned
+        )
+        taken = _core.take_rows(X, rows) if is_plain and isinstance(rows, np.ndarray) else X[rows]
+        return Signals(taken, None if self.mask is None else self.mask[rows])
 
     def dense(self) -> NDArray[np.float64]:
         """With zeros where hidden."""

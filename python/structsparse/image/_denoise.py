@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from .. import _core
 from .._checks import real
+from .._team import Team, Work
 from .._threads import serial_blas
 from .._typing import Floats
 from ..dictionary.learning import DictionaryLearning
@@ -58,8 +59,10 @@ def denoise(image: ArrayLike, sigma: float | None = None, *, verbose: bool = Fal
         sigma = noise_of(picture) if sigma is None else sigma
         if sigma <= 1e-7 * picture.extent or not picture.channels:
             return picture.original.copy()
-        sides = dict.fromkeys(picture.side(*pair) for pair in CODING_SIDES)
-        dictionaries = {side: _learn(picture.sample(side, 20_000, sigma)[0]) for side in sides}
+        # Side by side, the longest first: much of one short fit is serial.
+        sides = sorted({picture.side(*pair) for pair in CODING_SIDES}, reverse=True)
+        learnt = Team(_core.max_threads()).map(_learn, [(picture, side, sigma) for side in sides])
+        dictionaries = dict(zip(sides, learnt, strict=True))
 
         def restore(window: Window) -> Floats:
             return _denoise_tile(picture, picture.tile(window, sigma)[0], dictionaries)
@@ -67,7 +70,9 @@ def denoise(image: ArrayLike, sigma: float | None = None, *, verbose: bool = Fal
         return picture.restore(restore, sigma, verbose)
 
 
-def _learn(patches: Floats) -> Floats:
+def _learn(picture: Picture, side: int, sigma: float) -> Work[Floats]:
+    yield 0
+    patches = picture.sample(side, 20_000, sigma)[0]
     signals = (patches - patches.mean(axis=(1, 2), keepdims=True)).reshape(len(patches), -1)
     # On a nearly clean image the codes would otherwise be dense, and slow.
     alpha = max(LEARNING_ALPHA, 0.05 * float(np.linalg.norm(signals)) / np.sqrt(len(signals)))

@@ -21,6 +21,8 @@ FIRST_EPS = 1e-2
 EXTENSION = 10**-0.5
 #: Extensions allowed for each degree of the penalty: enough for columns whose scales differ by 1e6.
 MAX_EXTENSIONS = 12
+#: Extensions taken at once while neither the score nor the coefficients change.
+IDLE_EXTENSIONS = 6
 #: A score that rises by less than this share over one extension is flat.
 LEAST_GAIN = 1e-4
 #: Scores within this share differ by rounding, so the larger alpha wins.
@@ -41,6 +43,7 @@ class Candidate:
     #: Each fold's last solution, and all of the first fold's, as warm starts.
     last_points: dict[int, _core.Point] = field(default_factory=dict)
     first_fold_points: list[_core.Point] = field(default_factory=list)
+    extensions: int = 0
 
     def table(self) -> Floats:
         """Scores as (alphas, folds), without the folds on which the scorer is undefined."""
@@ -60,14 +63,14 @@ class Candidate:
         is_known = len(scores) > 1 and np.isfinite(scores).all()
         return float(scores.std(ddof=1) / np.sqrt(len(scores))) if is_known else 0.0
 
-    def extension(self, best_overall: float, problem: Problem) -> Floats:
-        """More alphas, unless the grid has clearly passed the best one or the fit has settled.
+    def extend(self, best_overall: float, problem: Problem) -> None:
+        """Adds alphas, unless the grid has clearly passed the best one or the fit has settled.
 
         A flat score is not enough: columns of a small scale enter long after those of a large one.
         """
-        means, none = self.means(), np.empty(0)
+        means = self.means()
         if len(means) < 2 or not np.isfinite(means[-1]) or self.alphas[-1] >= self.alphas[-2]:
-            return none
+            return
         ratio = self.alphas[-1] / self.alphas[-2]
         count = min(int(np.ceil(np.log(EXTENSION) / np.log(ratio) - 1e-9)), len(means) - 1)
         best = int(means.argmax())
@@ -82,13 +85,17 @@ class Candidate:
         overfits = has_tried_more and means[-1] < means[best] - error / 2
         cannot_win = has_tried_more and means[best] + 4 * gain + error < best_overall
         is_flat = means[-1] - means[-1 - count] <= LEAST_GAIN * abs(means[-1])
-        has_settled = is_flat and is_full and not self._is_moving(count)
+        is_idle = is_flat and not self._is_moving(count)
         # On separable classes the loss falls for ever, and changes no prediction.
         is_perfect = problem.classes is not None and abs(means[-1]) <= 1e-3 * abs(means[0])
-        if overfits or cannot_win or has_settled or is_perfect or sizes[-1] == 0:
-            return none
-        more: Floats = self.alphas[-1] * ratio ** np.arange(1, count + 1)
-        return more
+        if overfits or cannot_win or (is_idle and is_full) or is_perfect or sizes[-1] == 0:
+            return
+        # Collinear columns never all enter. Idle alphas cost little beside setting up each fold.
+        left = self.bound.binding.native.degree * MAX_EXTENSIONS - self.extensions
+        steps = min(IDLE_EXTENSIONS if is_idle else 1, left)
+        self.extensions += steps
+        more = self.alphas[-1] * ratio ** np.arange(1, steps * count + 1)
+        self.alphas = np.concatenate([self.alphas, more])
 
     def _is_moving(self, count: int) -> bool:
         """Whether a tenth of the first fold's coefficients doubled over the last `count` alphas."""
@@ -123,14 +130,11 @@ class Search:
             Candidate(bound, grid, [[] for _ in self.folds], [[] for _ in self.folds])
             for bound, grid in zip(bounds, grids, strict=True)
         ]
-        self._solve_new_alphas(candidates)
-        degree = max(each.binding.native.degree for each in bounds)
-        for _ in range(degree * MAX_EXTENSIONS if isinstance(alphas, int) and eps is None else 0):
+        is_open = isinstance(alphas, int) and eps is None
+        while self._solve_new_alphas(candidates) and is_open:
             best = max(each.means().max() for each in candidates)
             for each in candidates:
-                each.alphas = np.concatenate([each.alphas, each.extension(best, self.problem)])
-            if not self._solve_new_alphas(candidates):
-                break
+                each.extend(best, self.problem)
         warn_about(self.short)
         return candidates
 
