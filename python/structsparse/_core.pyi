@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._typing import Floats, Integers, Reading
