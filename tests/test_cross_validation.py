@@ -180,3 +180,23 @@ def test_default_folds_give_a_scorer_every_class(scoring):
     model = ss.SparseClassifierCV(alphas=[0.1, 0.01], scoring=scoring).fit(X, np.arange(60) < 3)
     assert "split2_test_score" in model.cv_results_
     assert np.isfinite(model.best_score_)
+
+
+def test_a_splitter_needs_only_split():
+    X, y = make_data(40, 8)
+    halves = [(np.arange(20), np.arange(20, 40)), (np.arange(20, 40), np.arange(20))]
+
+    class Halves:
+        def split(self, X, y=None, groups=None):
+            return halves
+
+    found, wanted = (ss.SparseRegressorCV(cv=cv).fit(X, y) for cv in (Halves(), halves))
+    assert found.alpha_ == wanted.alpha_
+
+
+def test_a_tiny_column_is_found_beyond_an_idle_stretch_of_duplicates():
+    rng = np.random.default_rng(0)
+    large, small = rng.standard_normal((2, 500, 1))
+    y = (large + small)[:, 0] + 0.1 * rng.standard_normal(500)
+    X = np.hstack([large, large, 1e-6 * small])
+    assert ss.SparseRegressorCV().fit(X, y).score(X, y) > 0.99

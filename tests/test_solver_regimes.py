@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 import structsparse as ss
 from problems import DELTA, LOSSES, make_data, path_objectives
@@ -82,3 +83,36 @@ def test_a_cold_fit_reaches_the_end_of_a_path(regime):
     cold = ss.fit_path(X, y, alphas=path.alphas[-1:])
     difference = path_objectives(path, X, y, L1())[-1] - path_objectives(cold, X, y, L1())[0]
     assert abs(difference) <= 1e-6 * path.null_objective
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("scale", [1e-153, 1e-158, 1e-170])
+def test_a_column_whose_square_underflows_is_left_out(loss, form, scale):
+    X, y = make_data(60, 20, loss)
+    wanted = ss.fit_path(X[:, 1:], y, loss=loss, alphas=5, eps=0.05, tol=1e-10)
+    X[:, 0] *= scale
+    coefs = ss.fit_path(form(X), y, loss=loss, alphas=wanted.alphas, tol=1e-10).coefs.toarray()
+    assert not coefs[:, 0].any()
+    assert coefs[:, 1:] == pytest.approx(wanted.coefs.toarray(), abs=1e-4)
+
+
+def test_duplicate_columns_are_certified_down_to_tiny_alphas():
+    X, y = make_data(4000, 60, "logistic")
+    X[:, 1::4] = X[:, ::4]
+    path = ss.fit_path(X, y, loss="logistic", alphas=15, eps=1e-7)
+    assert np.all(path.gaps <= 1e-6 * path.null_objective)
+    unpenalized = LogisticRegression(C=1e12, tol=1e-10, max_iter=1000).fit(X, y)
+    assert X @ path.coefs.toarray()[-1] + path.intercepts[-1] == pytest.approx(
+        unpenalized.decision_function(X), abs=0.02
+    )
+
+
+@pytest.mark.parametrize("mean", [0, 5, 10, 1e8])
+def test_a_full_sparse_column_gives_the_dense_fit_at_any_mean(mean):
+    X, y = make_data(200, 30, density=0.2)
+    X[:, 0] = y + np.random.default_rng(0).standard_normal(200)
+    X[:, 0] = X[:, 0] / X[:, 0].std() + mean
+    dense, packed = (ss.SparseRegressor(tol=1e-12).fit(Z, y) for Z in (X, sparse.csr_array(X)))
+    assert dense.coef_[0] != 0
+    assert packed.coef_ == pytest.approx(dense.coef_, abs=1e-6)

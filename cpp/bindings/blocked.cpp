@@ -107,8 +107,7 @@ class PythonStorage final : public RemoteStorage {
 
   Matrix gram(const Reading& reading, View weights, ConstBlock y) const override {
     const Lock lock;
-    Matrix gram(columns() + y.columns, columns() + y.columns);
-    fill(gram.all(), 0);
+    Matrix gram = zeros(columns() + y.columns, columns() + y.columns);
     add_answer(1, matrix_.attr("gram")(to_tuple(reading), to_array(weights), to_rows(y)),
                gram.all());
     return gram;

@@ -109,12 +109,10 @@ void bind_components(py::module_& module) {
              return released([&] { return CenteredMatrix(storage, center); });
            }),
            py::keep_alive<1, 2>())
-      .def_property_readonly(
-          "means",
-          [](const CenteredMatrix& self) { return Doubles(self.columns(), self.means().data()); })
-      .def_property_readonly(
-          "squares",
-          [](const CenteredMatrix& self) { return Doubles(self.columns(), self.squares().data()); })
+      .def_property_readonly("means",
+                             [](const CenteredMatrix& self) { return to_array(self.means()); })
+      .def_property_readonly("squares",
+                             [](const CenteredMatrix& self) { return to_array(self.squares()); })
       .def("scores",
            [](const CenteredMatrix& self, const Doubles& components) {
              const ConstBlock right = rows_of(components);

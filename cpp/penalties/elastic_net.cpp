@@ -47,7 +47,9 @@ Role ElasticNet::role(Index j) const {
 ElasticNet::Shrinkage ElasticNet::shrinkage(Index j, double curvature, double step) const {
   if (weight(j) == kInfinity) return {0, 0};
   const double strength = step * weight(j), total_curvature = curvature + strength * l2_;
-  return {strength * l1_, total_curvature > 0 ? 1 / total_curvature : 0};
+  // A subnormal curvature has no finite inverse. A shorter step still descends.
+  constexpr double kLeast = std::numeric_limits<double>::min();
+  return {strength * l1_, total_curvature > 0 ? 1 / std::max(total_curvature, kLeast) : 0};
 }
 
 double ElasticNet::value(View w) const {

@@ -139,19 +139,13 @@ void Multipliers::extrapolate(Anderson& anderson) {
 }
 
 void Multipliers::list_owners() {
-  const auto for_each_membership = [&](auto visit) {
+  owner_runs_.sort_into(owners_, ssize(v_), [&](auto visit) {
     for (Index g = 0; g < groups_.count(); ++g) {
       for (const Index j : lambda_[g] > 0 ? groups_.of(g) : IndexView()) {
-        if (v_[j] != 0) visit(g, j);
+        if (v_[j] != 0) visit(j, g);
       }
     }
-  };
-  Indices& starts = owner_runs_.starts;
-  starts.assign(v_.size() + 1, 0);
-  for_each_membership([&](Index, Index j) { ++starts[j]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  owners_.resize(starts.back());
-  for_each_membership([&](Index g, Index j) { owners_[--starts[j]] = g; });
+  });
 }
 
 void Multipliers::find_cluster(Index seed) {

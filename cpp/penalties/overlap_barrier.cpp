@@ -49,20 +49,18 @@ class Barrier {
 Barrier::Barrier(const Groups& groups, View v)
     : groups_(groups),
       v_(v),
-      runs_{Indices(v.size() + 1, 0)},
-      by_variable_(groups.members.size()),
       squares_(groups.count()),
       shares_(groups.members.size()),
       divisors_(v.size()),
       x_(v.size()),
       diagonal_(groups.count()),
       changes_(groups.count()) {
-  for (const Index j : groups.members) ++runs_.starts[j];
-  std::partial_sum(runs_.starts.begin(), runs_.starts.end(), runs_.starts.begin());
+  runs_.sort_into(by_variable_, ssize(v), [&](auto visit) {
+    for (Index e = 0; e < ssize(groups.members); ++e) visit(groups.members[e], e);
+  });
   double start = 0;
   for (Index g = 0; g < groups.count(); ++g) {
     for (Index e = groups.starts[g]; e < groups.starts[g + 1]; ++e) {
-      by_variable_[--runs_.starts[groups.members[e]]] = e;
       group_of_.push_back(g);
       start += groups.weights[g] * groups.member_weight(e) * std::abs(v[groups.members[e]]);
     }
@@ -91,6 +89,7 @@ double Barrier::error() const {
   for (Index g = 0; g < groups_.count(); ++g) {
     const double radius = square(groups_.weights[g]);
     const double miss = std::abs(squares_[g] + slacks_[g] - radius) - 10 * kRidge * radius;
+    if (std::isnan(miss / slacks_[g])) return kInfinity;
     largest = std::max(largest, miss / slacks_[g]);
   }
   return largest;

@@ -170,8 +170,8 @@ struct Kernels {
   /// Of the rest, `settled` gains those above `upper` and those between the two windows.
   Index (*extract)(const double* x, Index n, Window lower, Window upper, double* out,
                    Tally& settled);
-  /// The k-th largest of n positive numbers, which it destroys. `x` and `room` each hold n numbers
-  /// and `extract`'s slack.
+  /// The k-th largest of n ≥ k ≥ 1 positive numbers, which it destroys. `x` and `room` each hold n
+  /// numbers and `extract`'s slack.
   double (*kth_largest)(double* x, Index n, Index k, double* room);
   /// Σ (scale·x)² over the magnitudes above `floor`.
   double (*squares_above)(const double* x, Index n, double floor, double scale);

@@ -214,6 +214,7 @@ bool PathSolver::update_working_set() {
   compress_if_cheaper(ssize(plan.kept) + ssize(plan.added));
 
   RestrictedSolver& solver = engine_->solver;
+  // Retries keep what the set has gained, or the same variables could leave and enter for ever.
   const bool may_shrink = plan.is_cramped || std::ranges::all_of(batch_, [&](Index i) {
                             return !trials_[i].point || (i == current_ && trials_[i].rounds < 20);
                           });

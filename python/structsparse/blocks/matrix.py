@@ -58,13 +58,13 @@ class BlockedMatrix:
             for j in range(len(self.grid.column_starts) - 1)
         ]
         parts = self.grid.runner.merge(tasks.merge_moments, groups, 3 * self.grid.widest)
-        means, variances, is_full, counts = (
+        means, variances, is_centered, counts = (
             np.concatenate([getattr(part, name) for part in parts])
-            for name in ("means", "variances", "is_full", "counts")
+            for name in ("means", "variances", "is_centered", "counts")
         )
         if is_first and any(part.has_sparse_block for part in parts):
             self.counts = counts
-        return means, variances, np.where(is_full, means, 0)
+        return means, variances, np.where(is_centered, means, 0)
 
     def correlate(self, vectors: Floats, reading: Reading) -> Floats:
         bands = list(self.grid.row_bands(reading[0]))

@@ -36,8 +36,8 @@ class Moments:
     weight: float
     means: Floats
     variances: Floats
-    #: False where entries are not stored, so that no reader can subtract the mean.
-    is_full: Any
+    #: False where a sparse block leaves entries out, or has too small a mean to need it.
+    is_centered: Any
     #: Entries stored, in all the rows of the blocks.
     counts: Any
     has_sparse_block: bool
@@ -75,7 +75,7 @@ def merge_moments(*parts: Moments) -> Moments:
         float(weights.sum()),
         origin + shift,
         shares @ ([part.variances for part in parts] + (shifts - shift) ** 2),
-        np.all([np.broadcast_to(part.is_full, len(origin)) for part in parts], axis=0),
+        np.all([np.broadcast_to(part.is_centered, len(origin)) for part in parts], axis=0),
         np.sum([part.counts for part in parts], axis=0, dtype=np.intp),
         any(part.has_sparse_block for part in parts),
     )

@@ -14,7 +14,7 @@ from .._lazy import is_dask
 from .._limits import MAX_VALUE, check_scale
 from .._matrix import check_matrix, is_sparse, unwrap_table
 from .._soundness import check_sound, to_dense
-from .._typing import Floats, MatrixLike
+from .._typing import Floats, Integers, MatrixLike
 
 if TYPE_CHECKING:
     from .coding import Coder
@@ -69,12 +69,12 @@ class Signals:
     def __len__(self) -> int:
         return int(self.X.shape[0])
 
-    def take(self, rows: Any) -> "Signals":
+    def take(self, rows: Integers | slice) -> "Signals":
         X = self.X
         is_plain = (
             type(X) is np.ndarray and X.dtype == float and X.flags.c_contiguous and X.flags.aligned
         )
-        taken = _core.take_rows(X, rows) if is_plain and isinstance(rows, np.ndarray) else X[rows]
+        taken = _core.take_rows(X, rows) if is_plain and not isinstance(rows, slice) else X[rows]
         return Signals(taken, None if self.mask is None else self.mask[rows])
 
     def dense(self) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Cross-validation folds, as weights on the rows of one problem: no fold copies X."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -71,7 +72,8 @@ def make_folds(
         X = rows[:, None] if is_opaque else problem.X
         targets = problem.targets.T if problem.has_target_columns else np.ravel(y)
         splitter = check_cv(cv)
-        check_memory("the folds of cv", splitter.get_n_splits(X, targets, groups), 4, n_samples)
+        with suppress(AttributeError, TypeError):  # a splitter needs only `split`
+            check_memory("the folds of cv", splitter.get_n_splits(X, targets, groups), 4, n_samples)
         found = splitter.split(X, targets, groups)
         try:
             splits = [(rows[train], rows[test]) for train, test in found]
