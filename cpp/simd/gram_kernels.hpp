@@ -35,8 +35,8 @@ inline void add_tile(const double* left, const double* right, Index rows, double
 
 void add_gram(const double* packed, Index rows, Index side, double* out, Index stride,
               const char* coming, Index coming_bytes) {
-  // Half a cache line for each row of a tile is no more than memory can bring in that time.
-  constexpr Index kComingStep = 32;
+  // Bytes for each register and row of a tile: no more than memory can bring in that time.
+  constexpr Index kComingStep = 10;
   for (Index left = 0; left < side; left += kStripWidth) {
     for (Index top = left; top < side; top += kStripWidth) {
       const Index height = side - top < kStripWidth ? side - top : kStripWidth;
@@ -44,7 +44,7 @@ void add_gram(const double* packed, Index rows, Index side, double* out, Index s
         const Index skipped = top == left ? j / kLanes * kLanes : 0;
         const Index packs = (height - skipped + kLanes - 1) / kLanes;
         const auto tile = packs == 3 ? add_tile<3> : packs == 2 ? add_tile<2> : add_tile<1>;
-        const Index step = coming_bytes >= rows * kComingStep ? kComingStep : 0;
+        const Index step = coming_bytes >= rows * packs * kComingStep ? packs * kComingStep : 0;
         tile(packed + top * rows + skipped, packed + left * rows + j, rows,
              out + (left + j) * stride + top + skipped, stride, coming, step);
         coming += rows * step;
