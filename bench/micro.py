@@ -55,7 +55,7 @@ def against_numpy(data):
 def structured_against_numpy(data):
     header("Prox of 500 vectors", "Ours", "NumPy", "Ratio")
     parents = groups.balanced_tree([10, 2, 2, 2])
-    v = rng.standard_normal((500, len(parents)))
+    v = np.random.default_rng(0).standard_normal((500, len(parents)))
     disjoint = np.array_split(np.arange(len(parents)), 15)
     windows = [list(window) for window in groups.windows(len(parents), 6, 3)]
     unit = np.ones(len(windows))

@@ -11,6 +11,12 @@ constexpr Index kMemory = 24;
 // The gap costs about as much as a prox, so it waits until it may be this near its target.
 constexpr double kNearTarget = 2;
 constexpr int kMostStepsUnseen = 8;
+// Far from the solution, kinks can lead extrapolation astray: this many steps in a row end this
+// much further from a fixed point than the best. Shorter steps then start again from the best
+// point.
+constexpr int kMostStepsAstray = 6;
+constexpr double kAstray = 1.5;
+constexpr double kShortening = 0.15;
 constexpr double kRunaway = 1e145;
 
 }  // namespace
@@ -45,6 +51,7 @@ bool LongSteps::advance() {
     next_argument_[j] = x_[j] + length_ * descents_[j];
   }
   anderson_.record(argument_, next_argument_);
+  distance_ = anderson_.last_length();
   // The gap falls with a power of the distance between one and two.
   const double progress = distance() / distance_seen_;
   if (++steps_unseen_ == kMostStepsUnseen ||
@@ -52,8 +59,25 @@ bool LongSteps::advance() {
     distance_seen_ = distance();
     look();
   }
-  if (!is_solved() && !anderson_.extrapolate(argument_)) argument_ = next_argument_;
+  if (is_solved()) return true;
+  steps_astray_ = distance() > kAstray * least_distance_ ? steps_astray_ + 1 : 0;
+  least_distance_ = std::min(least_distance_, distance());
+  // An inexact prox makes the distance wander even on the right way.
+  if (steps_astray_ == kMostStepsAstray && !gap_.penalty.has_iterative_prox()) {
+    shorten();
+  } else if (!anderson_.extrapolate(argument_)) {
+    argument_ = next_argument_;
+  }
   return true;
+}
+
+void LongSteps::shorten() {
+  length_ *= kShortening;
+  argument_ = best_;
+  add(length_, best_descents_, argument_);
+  anderson_.clear();
+  least_distance_ = kInfinity;
+  steps_astray_ = 0;
 }
 
 void LongSteps::look() {

@@ -23,13 +23,15 @@ class LongSteps {
   bool is_solved() const { return found_ <= target_; }
   /// The last step's point, and its distance from a fixed point.
   View point() const { return x_; }
-  double distance() const { return anderson_.last_length(); }
+  double distance() const { return distance_; }
   /// Writes the best point and the negative gradient there. Unless it is solved, the model moves.
   void finish(Span w, Vector& descents);
 
  private:
   /// Finds the gap of the last point, and keeps it if it is the best.
   void look();
+  /// Starts again from the best point, with shorter steps.
+  void shorten();
 
   Quadratic& model_;
   const GapEstimate& gap_;
@@ -42,6 +44,9 @@ class LongSteps {
   Vector best_, best_descents_;
   double best_objective_ = kInfinity;
   Vector argument_, next_argument_;
+  double distance_ = kInfinity;
+  double least_distance_ = kInfinity;
+  int steps_astray_ = 0;
   // At the last look.
   double found_ = kInfinity;
   double distance_seen_ = kInfinity;

@@ -15,8 +15,10 @@ constexpr double kEvaluationCost = 40;
 constexpr double kTrivialRefreshCost = 3e4;
 // On the benchmarks' paths, a Hessian from the last alpha takes this many steps.
 constexpr int kFreshSteps = 3;
-// What two steps leave of the gap when a Hessian has failed. One step says too little.
+// What two steps leave of the gap when a Hessian has failed. One step says too little. With
+// several outputs a new one costs more, and waiting longer was a quarter faster on tall data.
 constexpr double kSlowProgress = 0.3;
+constexpr double kSlowProgressOfMany = 0.5;
 // Rough Newton steps need an exact product at the end, which columns in cache do not repay.
 constexpr double kLeastRoughCost = 1.5e5;
 
@@ -88,8 +90,8 @@ void RestrictedSolver::move_state(View intercepts) {
 }
 
 Precision RestrictedSolver::step_precision() const {
-  const bool saves_time =
-      !problem_.loss->is_quadratic() && set_.columns(0).block() && set_.cost() > kLeastRoughCost;
+  const bool saves_time = !problem_.loss->is_quadratic() && problem_.outputs() == 1 &&
+                          set_.columns(0).block() && set_.cost() > kLeastRoughCost;
   return saves_time ? precision_ : Precision::exact;
 }
 
@@ -219,6 +221,7 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
   double last_gap = kInfinity, earlier_gap = kInfinity;
   bool must_refresh = false;
   const bool is_tiny = problem_.is_tiny();
+  const double slow_progress = problem_.outputs() == 1 ? kSlowProgress : kSlowProgressOfMany;
   int extra_steps = 0;
   for (int step = 0; step < kMaxNewtonSteps; ++step) {
     double gap = gap_estimate(alpha, target)(w_, descents()) + state_.intercept_gain();
@@ -242,7 +245,7 @@ void RestrictedSolver::take_newton_steps(double alpha, double target) {
       staleness_cost_ +=
           2 * set_.cost() + 4 * square(set_.size()) + kEvaluationCost * ssize(product_);
     }
-    const bool is_slow = step >= 2 && gap > kSlowProgress * earlier_gap;
+    const bool is_slow = step >= 2 && gap > slow_progress * earlier_gap;
     if (is_slow && step_precision() == Precision::rough) {
       set_precision(Precision::exact);
       recompute_product();
