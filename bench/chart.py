@@ -15,7 +15,7 @@ def read_ratios(text):
     """By section, the first ratio in each row of each table that names a peer."""
     ratios = defaultdict(list)
     for section in text.split("\n## ")[1:]:
-        title = section.partition("\n")[0].strip(" †")
+        title = section.partition("\n")[0]
         for table in re.findall(r"(?:^\|.*\n)+", section, re.M):
             head, _, *rows = table.splitlines()
             if "Ratio" in head and any(peer in head for peer in PEERS):
