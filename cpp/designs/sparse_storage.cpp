@@ -16,7 +16,7 @@ namespace {
 // Lines in one parallel task.
 constexpr Index kBand = 256;
 // A full column whose squared mean is less than this many variances loses under a digit as it is.
-// One centred column slows every pass over CSR by a fifth.
+// One centred column adds a look-up for every entry to each pass over CSR.
 constexpr double kLeastCenteredRatio = 50;
 
 /// The weighted moments of one column's stored entries, taken about the first of them.
