@@ -7,7 +7,6 @@ namespace {
 
 // Curvature along the iterates falls far below its worst case, so each step tries a longer stride.
 constexpr double kRelaxation = 0.95;
-constexpr double kRunaway = 1e145;
 
 /// ahead = now + momentum·(now − before)
 void look_ahead(View now, View before, double momentum, Span ahead) {

@@ -4,6 +4,9 @@
 
 namespace structsparse {
 
+/// Proximal steps stop at an entry this large, before sums of squares overflow.
+inline constexpr double kRunaway = 1e145;
+
 /// A smooth convex f(w) that depends on w through an affine image, such as Xw.
 class Smooth {
  public:

@@ -1,6 +1,7 @@
 #include "solvers/long_steps.hpp"
 
 #include "base/interrupt.hpp"
+#include "solvers/fista.hpp"
 
 namespace structsparse {
 namespace {
@@ -17,7 +18,6 @@ constexpr int kMostStepsUnseen = 8;
 constexpr int kMostStepsAstray = 6;
 constexpr double kAstray = 1.5;
 constexpr double kShortening = 0.15;
-constexpr double kRunaway = 1e145;
 
 }  // namespace
 

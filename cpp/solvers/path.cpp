@@ -19,6 +19,8 @@ constexpr double kLeastRoughGap = 2e-7;
 constexpr double kLeastRoughPenalty = 1e-4;
 // The fewest variables that a round may add. It may always double the support.
 constexpr Index kLeastGrowth = 64;
+// A batch of over four alphas saves a pass, which is worth this many variables.
+constexpr Index kLongBatchGrowth = 4 * kLeastGrowth;
 // A round on a remote matrix is dear, so it may add this many times the support.
 constexpr Index kRemoteGrowth = 2;
 // With many outputs, the correlations of one batch of alphas take at most about 80 MB.
@@ -166,8 +168,7 @@ Index PathSolver::growth(Index alphas) const {
   const Index least = kLeastGrowth * (1 + problem_.outputs() / 4);
   const Index support = count_nonzero(engine_->solver.values());
   if (!engine_->problem.design().storage().is_remote()) {
-    // A long batch saves a pass, which is worth more variables.
-    return std::max({least, support, alphas > 4 ? 4 * kLeastGrowth : 0});
+    return std::max({least, support, alphas > 4 ? kLongBatchGrowth : 0});
   }
   return std::max({least, count_per_round(problem_) / (options_.expected_fits > 1 ? 1 : 2),
                    kRemoteGrowth * support});
@@ -186,7 +187,7 @@ void PathSolver::fill_batch() {
   for (; count > least; count = count > 4 ? (count - 1) / 4 * 4 : count / 2) {
     const double alpha = trials_[next_ + count - 1].alpha;
     const double entering = alpha > 0 ? forecast_.count_entering(solver.set(), alpha) : kInfinity;
-    if (entering <= (count > 4 && !storage.is_remote() ? 4 * kLeastGrowth : growth(count))) break;
+    if (entering <= (count > 4 && !storage.is_remote() ? kLongBatchGrowth : growth(count))) break;
   }
   for (; count > 0; --count) batch_.push_back(next_++);
 }
